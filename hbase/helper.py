@@ -8,6 +8,7 @@ import struct
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -127,7 +128,7 @@ def site(*settings: str) -> None:
 
 def spawn(log: str, *command: str) -> None:
     """Start a command in its own session, holding none of the caller's files; print its pid."""
-    with open(log, "wb") as output:
+    with Path(log).open("wb") as output:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
         )

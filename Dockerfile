@@ -1,0 +1,15 @@
+FROM python:3.11-slim AS build
+# thriftpy2 is compiled on platforms for which it has no wheel.
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
+WORKDIR /src
+COPY . .
+RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir .
+
+FROM python:3.11-slim
+RUN useradd --create-home --uid 10001 adtarget && install -d -o adtarget -g adtarget /data
+COPY --from=build /opt/venv /opt/venv
+USER adtarget
+WORKDIR /home/adtarget
+ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 ADTARGET_HOME=/data
+EXPOSE 8000
+CMD ["adtarget", "serve", "--bind", "0.0.0.0:8000"]

@@ -1,0 +1,58 @@
+name: adtarget
+
+x-adtarget: &adtarget
+  build: .
+  environment:
+    ADTARGET_STORE: hbase://hbase:9090
+    # No value: passed through when set on the host, generated otherwise.
+    ADTARGET_API_KEY:
+  volumes:
+    - home:/data
+
+services:
+  hbase:
+    build:
+      context: .
+      dockerfile: hbase/Dockerfile
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 90s
+    ports:
+      - 127.0.0.1:${HBASE_THRIFT_PORT:-9090}:9090
+    volumes:
+      - hbase:/data
+    healthcheck:
+      test: ["CMD-SHELL", 'test -e "$$HBASE_DATA/ready" && scripts/hbase status']
+      interval: 5s
+      timeout: 5s
+      start_period: 4m
+
+  init:
+    <<: *adtarget
+    command: ["adtarget", "init"]
+    depends_on:
+      hbase:
+        condition: service_healthy
+
+  api:
+    <<: *adtarget
+    restart: unless-stopped
+    stop_grace_period: 35s
+    depends_on:
+      init:
+        condition: service_completed_successfully
+    ports:
+      - 127.0.0.1:${ADTARGET_PORT:-8000}:8000
+    healthcheck:
+      test:
+        - CMD
+        - python
+        - -c
+        - import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)
+      interval: 10s
+      timeout: 10s
+      start_period: 30s
+
+volumes:
+  hbase:
+  home:
