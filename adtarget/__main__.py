@@ -1,0 +1,3 @@
+from adtarget.cli import main
+
+main(prog_name="adtarget")

@@ -1,0 +1,1 @@
+"""The ads: indexed in memory, edited through the store."""

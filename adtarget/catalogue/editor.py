@@ -1,0 +1,58 @@
+"""Changes to single ads: stored first, then announced to every worker."""
+
+from collections.abc import Mapping
+from datetime import tzinfo
+
+from adtarget.catalogue.index import TOPIC, Catalogue
+from adtarget.domain import limits
+from adtarget.domain.ads import Ad, parse_ad
+from adtarget.domain.errors import Invalid
+from adtarget.tables.adverts import Adverts
+from adtarget.tables.feed import Feed
+
+
+def catalogue_full() -> Invalid:
+    return Invalid("adId", f"is new, and the catalogue is full at {limits.CATALOGUE_ADS:,} ads")
+
+
+class Editor:
+    def __init__(self, adverts: Adverts, feed: Feed, catalogue: Catalogue, zone: tzinfo) -> None:
+        self._adverts = adverts
+        self._feed = feed
+        self._catalogue = catalogue
+        self._zone = zone
+
+    def replace(self, ad_id: str, fields: Mapping[str, object]) -> tuple[Ad, bool]:
+        """Returns the ad, and whether it is new."""
+        ad = parse_ad({**fields, "adId": ad_id}, self._zone)
+        new = not self._adverts.stored_fields([ad_id])
+        if new and len(self._catalogue) >= limits.CATALOGUE_ADS:
+            raise catalogue_full()
+        self._adverts.put([ad])
+        self._announce(ad_id)
+        return ad, new
+
+    def merge(self, ad_id: str, fields: Mapping[str, object]) -> Ad | None:
+        """Change the given fields alone; a blank one clears. None if there is no such ad."""
+        held = self._adverts.stored_fields([ad_id]).get(ad_id)
+        if held is None:
+            return None
+        ad = parse_ad({**held, **fields, "adId": ad_id}, self._zone)
+        self._adverts.put([ad], only={ad_id: fields.keys()})
+        self._announce(ad_id)
+        return ad
+
+    def delete(self, ad_id: str) -> bool:
+        existed = bool(self._adverts.stored_fields([ad_id]))
+        self._adverts.delete(ad_id)
+        # Announced in any case, since this may be the retry of a delete that stopped halfway.
+        self._announce(ad_id)
+        return existed
+
+    def announce_shell_edits(self) -> None:
+        if changed := self._catalogue.differences():
+            self._feed.publish(TOPIC, changed)
+
+    def _announce(self, ad_id: str) -> None:
+        self._feed.publish(TOPIC, [ad_id])
+        self._catalogue.update([ad_id])

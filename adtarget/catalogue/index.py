@@ -1,0 +1,97 @@
+"""Every ad, in a worker's memory and in order of profit."""
+
+import threading
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from adtarget.domain.ads import Ad, by_profit
+from adtarget.tables.adverts import Adverts
+
+TOPIC = "ads"
+
+
+class Catalogue:
+    """Readers take no lock: a list that one may be walking is replaced, never changed."""
+
+    def __init__(self, adverts: Adverts) -> None:
+        self._adverts = adverts
+        self._by_id: dict[str, Ad] = {}
+        self._ranked: list[Ad] = []
+        self._by_industry: dict[str, list[Ad]] = {}
+        self._changing = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self._by_id)
+
+    def get(self, ad_id: str) -> Ad | None:
+        return self._by_id.get(ad_id)
+
+    def ranked(self) -> Sequence[Ad]:
+        return self._ranked
+
+    def in_industry(self, industry: str) -> Sequence[Ad]:
+        return self._by_industry.get(industry.casefold(), ())
+
+    def find(
+        self, industry: str | None = None, merchant: str | None = None, words: str | None = None
+    ) -> Sequence[Ad]:
+        ads = self.in_industry(industry) if industry else self._ranked
+        if merchant:
+            ads = [ad for ad in ads if ad.merchant == merchant]
+        for word in (words or "").casefold().split():
+            ads = [ad for ad in ads if word in f"{ad.title or ''} {ad.text or ''}".casefold()]
+        return ads
+
+    def reload(self) -> None:
+        with self._changing:
+            # Unchanged ads are kept, so that a reload does not hold two catalogues at once.
+            held = self._by_id
+            ads = [
+                held[ad.id] if same_ad(ad, held.get(ad.id)) else ad for ad in self._adverts.scan()
+            ]
+            ads.sort(key=by_profit)
+            by_industry = defaultdict(list)
+            for ad in ads:
+                by_industry[ad.industry.casefold()].append(ad)
+            self._by_id = {ad.id: ad for ad in ads}
+            self._ranked, self._by_industry = ads, dict(by_industry)
+
+    def update(self, ids: Collection[str]) -> None:
+        with self._changing:
+            new = self._adverts.get(ids)
+            old = [self._by_id[ad_id] for ad_id in ids if ad_id in self._by_id]
+            self._ranked = _replaced(self._ranked, old, new.values())
+            for industry in {ad.industry.casefold() for ad in (*old, *new.values())}:
+                self._by_industry[industry] = _replaced(
+                    self.in_industry(industry),
+                    (ad for ad in old if ad.industry.casefold() == industry),
+                    (ad for ad in new.values() if ad.industry.casefold() == industry),
+                )
+            self._by_id.update(new)
+            for ad_id in set(ids) - new.keys():
+                self._by_id.pop(ad_id, None)
+
+    def differences(self) -> set[str]:
+        """The ids of the ads that the store holds otherwise, as after an edit in the shell."""
+        missing = set(self._by_id.copy())
+        changed = set()
+        for ad in self._adverts.scan():
+            missing.discard(ad.id)
+            if not same_ad(ad, self.get(ad.id)):
+                changed.add(ad.id)
+        return changed | missing
+
+
+def same_ad(ad: Ad, other: Ad | None) -> bool:
+    """Equal, and with the price spelled alike: 1.5 equals 1.50, but is served as it is written."""
+    return other is not None and ad == other and str(ad.money) == str(other.money)
+
+
+def _replaced(ads: Sequence[Ad], old: Iterable[Ad], new: Iterable[Ad]) -> list[Ad]:
+    result = list(ads)
+    for ad in old:
+        del result[bisect_left(result, by_profit(ad), key=by_profit)]
+    for ad in new:
+        insort(result, ad, key=by_profit)
+    return result

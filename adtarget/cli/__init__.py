@@ -1,0 +1,39 @@
+"""The `adtarget` command. Each subcommand parses, calls and prints."""
+
+import logging
+from typing import Any
+
+import click
+
+from adtarget.cli import loading, serving, tables
+from adtarget.domain.errors import Problem
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Problem as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            about = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(about) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="adtarget")
+def main() -> None:
+    """Log ad clicks, and push ads of the industry that a visitor last clicked.
+
+    Data is kept in an embedded store unless ADTARGET_STORE is hbase://HOST:PORT.
+    To see it work, run: adtarget demo
+    """
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("adtarget").setLevel(logging.INFO)
+
+
+for _module in (serving, tables, loading):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

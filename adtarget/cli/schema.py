@@ -1,0 +1,29 @@
+"""Writes the files of `schema/`, for `make schema`."""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+
+from adtarget.service import Service
+from adtarget.settings import Settings
+from adtarget.tables.layout import shell_script
+from adtarget.web import create_app
+
+
+def schema_files() -> dict[str, str]:
+    with TemporaryDirectory() as home:
+        service = Service(Settings(home=Path(home)))
+        document = create_app(service).test_client().get("/openapi.json").json
+        service.close()
+    layout = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
+    return {
+        "openapi.json": orjson.dumps(document, option=layout).decode(),
+        "tables.hbase": shell_script(),
+    }
+
+
+if __name__ == "__main__":
+    for name, text in schema_files().items():
+        (Path(sys.argv[1]) / name).write_text(text)

@@ -1,0 +1,94 @@
+"""Commands that run the server."""
+
+import os
+import shlex
+import shutil
+import socket
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from adtarget.cli.context import open_service, tell
+from adtarget.domain.errors import Problem
+from adtarget.service import Service
+from adtarget.settings import read_settings
+from adtarget.store.base import StoreAway
+
+_DEFAULT_BIND = "127.0.0.1:8000"
+
+_workers = click.option(
+    "--workers",
+    type=click.IntRange(1, 256),
+    default=2,
+    show_default=True,
+    help="One for each core.",
+)
+
+
+@click.command()
+@click.option("--bind", default=_DEFAULT_BIND, show_default=True, metavar="HOST:PORT")
+@_workers
+def serve(bind: str, workers: int) -> None:
+    """Serve the API under gunicorn."""
+    from adtarget.web.server import Server
+
+    _check_free(bind)
+    service = open_service(check_tables=False)
+    try:
+        service.check_tables()
+    except StoreAway as error:
+        tell(f"Starting all the same, and not ready until the store answers: {error}")
+    if not service.settings.api_key:
+        tell(f"API key: {service.admin_key} (kept in {service.settings.home / 'api-key'})")
+    service.close()
+    Server(service.settings, bind, workers, lambda url: tell(f"Serving {url}, docs at /docs")).run()
+
+
+@click.command()
+@click.option("--bind", metavar="HOST:PORT", help=f"[default: {_DEFAULT_BIND}, or a free port]")
+@_workers
+def demo(bind: str | None, workers: int) -> None:
+    """Serve a generated sample from a temporary store, and print calls to try."""
+    from adtarget.demo import sample, tour
+    from adtarget.web.server import Server
+
+    try:
+        _check_free(bind or _DEFAULT_BIND)
+    except Problem:
+        if bind:
+            raise
+        bind = "127.0.0.1:0"
+    home = Path(tempfile.mkdtemp(prefix="adtarget-demo-"))
+    service = Service(replace(read_settings(os.environ), home=home, store=None))
+    service.check_tables()
+    ads, events = sample.load(service)
+    key = service.admin_key
+    service.close()
+
+    def greet(url: str) -> None:
+        click.echo(f"Serving {ads:,} generated ads and {events:,} generated events at {url}\n")
+        click.echo(tour.text(url, key, shlex.quote(str(home))))
+
+    Server(
+        service.settings, bind or _DEFAULT_BIND, workers, greet, lambda: shutil.rmtree(home)
+    ).run()
+
+
+def _check_free(bind: str) -> None:
+    """Fail at once and in plain words, where gunicorn would retry."""
+    host, _, port = bind.rpartition(":")
+    if host == "unix":
+        return
+    if not (port.isdecimal() and int(port) < 65536):
+        raise click.BadParameter("must be HOST:PORT", param_hint="--bind")
+    family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
+    try:
+        socket.create_server((host.strip("[]"), int(port)), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise Problem(f"cannot listen on {bind}: {cause}; choose another with --bind") from None
+
+
+COMMANDS = [demo, serve]

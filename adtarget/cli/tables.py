@@ -1,0 +1,103 @@
+"""Commands that set up and show the tables."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+
+import click
+
+from adtarget.catalogue.index import TOPIC
+from adtarget.cli.context import json_option, open_service, print_json, tell
+from adtarget.domain import times, visitors
+from adtarget.domain.errors import Problem
+from adtarget.store.base import Row
+from adtarget.sync.follower import wait_for_workers
+from adtarget.tables import layout
+
+_table = click.argument(
+    "table", type=click.Choice(list(layout.TABLES), case_sensitive=False), metavar="TABLE"
+)
+
+
+@click.command()
+def init() -> None:
+    """Create the tables that are missing. Safe to repeat."""
+    created = layout.create_missing(open_service(check_tables=False).store)
+    for table in layout.TABLES:
+        click.echo(f"{table}: {'created' if table in created else 'exists'}")
+
+
+@click.command()
+@_table
+@click.argument("key")
+@json_option
+def get(table: str, key: str, as_json: bool) -> None:
+    """Show one row of USER, ADVERT, EVENT, ACCOUNT or META, as the HBase shell would."""
+    if table == layout.USER:
+        with suppress(ValueError):
+            key = visitors.visitor_key(key)
+    store = open_service().store
+    rows = store.get(table, [key.encode(errors="surrogateescape")]) if key else {}
+    if not rows:
+        raise Problem(f'{table} has no row "{key}"')
+    _show(rows.items(), as_json, with_keys=False)
+
+
+@click.command()
+@_table
+@click.option("--prefix", default="", help="Only rows whose key begins with this.")
+@click.option("--limit", type=click.IntRange(min=0), help="At most this many rows.")
+@json_option
+def scan(table: str, prefix: str, limit: int | None, as_json: bool) -> None:
+    """Show a table's rows in key order. With --json, one row on each line."""
+    start = prefix.encode(errors="surrogateescape")
+    rows = open_service().store.scan(table, start, start + b"\xff" if start else None)
+    _show(islice(rows, limit), as_json, with_keys=True)
+
+
+@click.command()
+@json_option
+def refresh(as_json: bool) -> None:
+    """Pick up ads edited in the HBase shell now."""
+    service = open_service()
+    sequence = service.feed.publish(TOPIC)
+    ads = sum(1 for _ in service.adverts.scan())
+    wait_for_workers(service.feed, sequence)
+    skipped = len(service.adverts.unreadable())
+    if as_json:
+        print_json({"ads": ads, "skipped": skipped})
+    else:
+        click.echo(f"Serving {ads:,} ads" + (f"; {skipped:,} rows skipped." if skipped else "."))
+
+
+def _show(rows: Iterable[tuple[bytes, Row]], as_json: bool, with_keys: bool) -> None:
+    if not as_json:
+        click.echo(f"{'ROW':<33}COLUMN+CELL" if with_keys else f"{'COLUMN':<33}CELL")
+    count = 0
+    for key, row in rows:
+        count += 1
+        cells = sorted(row.items())
+        if as_json:
+            shown = {_text(column): _text(value) for column, (value, _) in cells}
+            print_json({"key": _text(key), "cells": shown})
+            continue
+        for column, (value, timestamp) in cells:
+            cell = f"timestamp={times.iso(timestamp)}, value={_printable(value)}"
+            if with_keys:
+                click.echo(f" {_printable(key):<31} column={_printable(column)}, {cell}")
+            else:
+                click.echo(f" {_printable(column):<31} {cell}")
+    (tell if as_json else click.echo)(f"{count} row(s)")
+
+
+def _text(value: bytes) -> str:
+    return value.decode(errors="backslashreplace")
+
+
+def _printable(value: bytes) -> str:
+    """Stored text must not steer the terminal."""
+    text = _text(value)
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+COMMANDS = [init, get, scan, refresh]

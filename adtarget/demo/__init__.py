@@ -1,0 +1,1 @@
+"""A generated sample to try the service on."""

@@ -1,0 +1,28 @@
+"""The calls that the demo prints. They work when pasted into a shell."""
+
+import shlex
+import sys
+from pathlib import Path
+
+
+def text(url: str, key: str, home: str) -> str:
+    curl = f"curl -s -w '\\n' -H {shlex.quote(f'Authorization: Bearer {key}')}"
+    click = '{"ip": "11.11.11.1", "adId": "sofa", "link": "/news"}'
+    script = Path(sys.argv[0])
+    command = (
+        [str(script.absolute())]
+        if script.name == "adtarget"
+        else [sys.executable, "-m", "adtarget"]
+    )
+    return f"""\
+# A visitor clicks the ad for a sofa:
+{curl} -H 'Content-Type: application/json' -d '{click}' {url}/v1/clicks
+
+# On their next page they get furniture:
+{curl} '{url}/v1/push?ip=11.11.11.1&limit=3'
+
+# Their row, as the HBase shell would show it:
+ADTARGET_STORE= ADTARGET_HOME={home} {shlex.join(command)} get USER 11.11.11.1
+
+Ctrl-C stops the demo and removes its data.
+Every call, to try in a browser: {url}/docs"""

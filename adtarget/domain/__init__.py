@@ -1,0 +1,1 @@
+"""Values, their validation and pure rules. No I/O."""

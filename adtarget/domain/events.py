@@ -1,0 +1,113 @@
+"""An event, its fields and its identity."""
+
+import secrets
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import NamedTuple
+
+import orjson
+
+from adtarget.domain import limits, times, values, visitors
+from adtarget.domain.errors import Invalid
+from adtarget.domain.fields import Field, parse_fields
+
+TYPES = ("click", "impression", "view", "like", "cart", "purchase", "rating", "search")
+
+
+class Event(NamedTuple):
+    time: int
+    type: str = "click"
+    ip: str | None = None
+    user_id: str | None = None
+    ad_id: str | None = None
+    link: str | None = None
+    event_id: str | None = None
+    order_id: str | None = None
+    quantity: int | None = None
+    rating: float | None = None
+    query: str | None = None
+    placement: str | None = None
+    user_agent: str | None = None
+    consent: bool | None = None
+    bill: bool | None = None
+    area: str | None = None
+    country: str | None = None
+    gender: str | None = None
+    age: int | None = None
+    age_group: str | None = None
+    # Sets apart events that came with neither a time nor an id, however alike they are.
+    nonce: str | None = None
+
+
+EVENT_FIELDS = {
+    "time": Field(
+        "time", lambda value: value, "14 digits, ISO 8601, or Unix seconds or milliseconds."
+    ),
+    "type": Field("type", values.one_of(*TYPES), f"One of {', '.join(TYPES)}."),
+    "ip": Field("ip", visitors.address, "The visitor's address."),
+    "userId": Field("user_id", values.name, "The visitor's id, where signed in."),
+    "adId": Field("ad_id", values.name, "The ad. A search has none."),
+    "link": Field("link", values.text, "The page on which it happened."),
+    "eventId": Field("event_id", values.name, "Makes a retry safe: one id is stored once."),
+    "orderId": Field("order_id", values.name, "Joins purchases into a basket."),
+    "quantity": Field("quantity", values.integer(), "Units; negative for a return.", "integer"),
+    "rating": Field("rating", values.number, "The value of a rating.", "number"),
+    "query": Field("query", values.text, "The words searched for, or that led to the click."),
+    "placement": Field("placement", values.name, "The slot's name, for reports."),
+    "userAgent": Field("user_agent", values.text, "The browser's User-Agent."),
+    "consent": Field("consent", values.boolean, "`false` stores no visitor.", "boolean"),
+    "bill": Field("bill", values.boolean, "`false` never charges the merchant.", "boolean"),
+    "ipArea": Field("area", values.name, "The visitor's city or region."),
+    "ipCountry": Field("country", values.name, "The visitor's country."),
+    "gender": Field("gender", values.name, "The visitor's gender."),
+    "age": Field("age", values.integer(0, 150), "In years.", "integer"),
+    "ageGroup": Field("age_group", values.name, "Any label for an age band."),
+}
+
+
+def parse_event(given: Mapping[str, object], clock: times.Clock, *, live: bool = True) -> Event:
+    """Validate an event. Only a live one may leave out its time."""
+    parsed = parse_fields(EVENT_FIELDS, given)
+    now = clock.now()
+    if "time" in parsed:
+        try:
+            parsed["time"] = times.parse_time(parsed["time"], clock.zone)
+        except ValueError as error:
+            raise Invalid("time", str(error), given["time"]) from None
+        if parsed["time"] > now + limits.CLOCK_SKEW_MS:
+            reason = "is over five minutes ahead; check the clock and the time zone"
+            raise Invalid("time", reason, given["time"])
+    elif not live:
+        raise Invalid("time", "is required")
+    else:
+        parsed["time"] = now
+        if "event_id" not in parsed:
+            parsed["nonce"] = secrets.token_hex(8)
+    event = Event(**parsed)
+    _require_parts(event)
+    return event
+
+
+def _require_parts(event: Event) -> None:
+    if not (event.ip or event.user_id or (event.type == "purchase" and event.order_id)):
+        raise Invalid("ip", "or userId is required")
+    if event.type == "search":
+        if not event.query:
+            raise Invalid("query", "is required for a search")
+    elif not event.ad_id:
+        raise Invalid("adId", "is required")
+    if event.type == "rating" and event.rating is None:
+        raise Invalid("rating", "is required for a rating")
+
+
+def digest(event: Event) -> str:
+    """The event's identity. Stored keys hold it, so it can never change."""
+    identity: tuple[object, ...]
+    if event.event_id:
+        identity = (event.event_id,)
+    else:
+        identity = (
+            *(event.ip, event.user_id, event.type, event.ad_id, event.time),
+            *(event.order_id, event.quantity, event.rating, event.query, event.nonce),
+        )
+    return blake2b(orjson.dumps(identity), digest_size=12).hexdigest()

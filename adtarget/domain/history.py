@@ -1,0 +1,98 @@
+"""What is remembered of one visitor: bounded, and the same in whatever order events arrive."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from adtarget.domain import limits
+from adtarget.domain.events import Event
+
+KEPT = 30
+ATTRIBUTES = ("ipArea", "ipCountry", "userId", "gender", "age", "ageGroup", "interests", "friends")
+
+# `[time, subject, other, value]`. Entries stay the lists that JSON gives, since a push reads
+# only the first. They compare by time and then by ad id, which is how ties break.
+Entry = list[Any]
+
+
+class Action(NamedTuple):
+    time: int
+    subject: str
+    """The ad's id, or the words of a search."""
+    other: str
+    """The visitor's other name, if any: the user id in an address's row, and the reverse."""
+    value: float
+    """The rating, or the quantity bought."""
+
+
+@dataclass(slots=True)
+class History:
+    actions: dict[str, list[Entry]] = field(default_factory=dict)
+    """By event type, newest first, with one entry for each subject and other name."""
+    attributes: dict[str, Entry] = field(default_factory=dict)
+    """By name, with the attribute's text as the subject."""
+    click: Entry | None = None
+    """The latest click, with its link as the value."""
+    undated: Entry | None = None
+    """A click typed in the shell with no credible time. It is the latest until another comes."""
+
+    @property
+    def latest_click(self) -> Entry | None:
+        return self.undated or self.click
+
+    def recent(self, kind: str) -> Iterator[Action]:
+        if self.undated and kind == "click":
+            yield Action(self.undated[0], self.undated[1], self.undated[2], 0)
+        for entry in self.actions.get(kind, ()):
+            yield Action._make(entry)
+
+    def attribute(self, name: str) -> str | None:
+        entry = self.attributes.get(name)
+        return (entry[1] or None) if entry else None
+
+    def add(self, event: Event, other: str) -> None:
+        if event.type == "click":
+            self.add_click([event.time, event.ad_id, other, event.link or ""])
+        elif event.type == "search":
+            words = (event.query or "")[: limits.ID_BYTES]
+            self._note("search", [event.time, words, other, 0])
+        elif event.type != "impression":
+            value = event.rating if event.type == "rating" else event.quantity
+            self._note(event.type, [event.time, event.ad_id, other, value or 0])
+        given = (event.area, event.country, event.user_id, event.gender, event.age, event.age_group)
+        for name, text in zip(ATTRIBUTES, given, strict=False):
+            if text is not None:
+                entry = [event.time, str(text), other]
+                if entry > self.attributes.get(name, []):
+                    self.attributes[name] = entry
+
+    def add_click(self, click: Entry) -> None:
+        if self._note("click", [click[0], click[1], click[2], 0]):
+            self.undated = None
+        if self.click is None or click > self.click:
+            self.click = click
+
+    def set_attribute(self, name: str, text: str, time: int) -> None:
+        """Give an attribute a value that wins over all given so far."""
+        held = self.attributes.get(name)
+        self.attributes[name] = [max(time, held[0] + 1) if held else time, text, ""]
+
+    def _note(self, kind: str, entry: Entry) -> bool:
+        """Merge an entry, and say whether it was news."""
+        entries = self.actions.setdefault(kind, [])
+        _, subject, other, _ = entry
+        for place, held in enumerate(entries):
+            if held[1] == subject and held[2] == other:
+                if held >= entry:
+                    return False
+                del entries[place]
+                break
+        entries.append(entry)
+        entries.sort(reverse=True)
+        if len(entries) > KEPT:
+            # Counted apart, so that signed-in users never crowd out an address's anonymous clicks.
+            alike = [held for held in entries if bool(held[2]) == bool(other)]
+            if len(alike) > KEPT:
+                entries.remove(alike[-1])
+                return alike[-1] is not entry
+        return True

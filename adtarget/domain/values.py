@@ -1,0 +1,132 @@
+"""Parsers for single values, which arrive as JSON values or as text.
+
+Each raises `ValueError` with words that read on from the field's name.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from decimal import Decimal, InvalidOperation
+from urllib.parse import urlsplit
+
+import orjson
+
+from adtarget.domain import limits
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_SEPARATOR = re.compile(r"[,;|]")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_LARGEST = 10**12
+_MICRO = Decimal("0.000001")
+_TRUTH = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "no", "n", "0"), False
+)
+
+
+def text(value: object, most: int = limits.TEXT_BYTES) -> str:
+    if not isinstance(value, str):
+        # A float is refused because a long number has lost digits by the time it is one.
+        if type(value) is not int:
+            raise ValueError("must be text")
+        value = str(value)
+    value = value.strip()
+    if len(value if value.isascii() else value.encode()) > most:
+        raise ValueError(f"is longer than {most:,} bytes")
+    return value
+
+
+def name(value: object) -> str:
+    """An id or a label: short, on one line, and kept exactly."""
+    result = text(value, limits.ID_BYTES)
+    if not result:
+        raise ValueError("is empty")
+    if not result.isprintable() and _CONTROL.search(result):
+        raise ValueError("contains a control character")
+    return result
+
+
+def names(value: object) -> tuple[str, ...]:
+    """A list, or text that is a JSON list or is separated by commas, semicolons or bars."""
+    if not isinstance(value, list | tuple):
+        written = text(value)
+        is_json = written.startswith('["') or written == "[]"
+        value = orjson.loads(written) if is_json else _SEPARATOR.split(written)
+    assert isinstance(value, list | tuple)
+    result = tuple(dict.fromkeys(name(item) for item in value if text(item)))
+    text(names_as_text(result))
+    return result
+
+
+def names_as_text(items: Iterable[str]) -> str:
+    items = list(items)
+    if any(_SEPARATOR.search(item) or item.startswith("[") for item in items):
+        return orjson.dumps(items).decode()
+    return ",".join(items)
+
+
+def decimal(value: object) -> Decimal:
+    written = str(value).strip()
+    if isinstance(value, bool) or not _NUMBER.fullmatch(written):
+        raise ValueError("is not a number")
+    try:
+        result = Decimal(written)
+    except InvalidOperation:
+        raise ValueError("is not a number") from None
+    if abs(result) >= _LARGEST:
+        raise ValueError(f"must be below {_LARGEST:,}")
+    return result
+
+
+def number(value: object) -> float:
+    return float(decimal(value))
+
+
+def money(value: object) -> Decimal:
+    amount = decimal(value)
+    if amount < 0:
+        raise ValueError("must not be negative")
+    rounded = amount.quantize(_MICRO)
+    if amount != rounded:
+        raise ValueError("has more than six decimals")
+    return abs(rounded if int(amount.as_tuple().exponent) < -6 else amount)
+
+
+def integer(least: int = -_LARGEST, most: int = _LARGEST) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        is_plain = (
+            isinstance(value, str) and value.isascii() and value.isdigit() and len(value) < 10
+        )
+        amount = int(str(value)) if is_plain else decimal(value)
+        if amount != int(amount):
+            raise ValueError("is not a whole number")
+        if amount < least:
+            raise ValueError(f"must be at least {least:,}")
+        if amount > most:
+            raise ValueError(f"must be at most {most:,}")
+        return int(amount)
+
+    return parse
+
+
+def boolean(value: object) -> bool:
+    try:
+        return _TRUTH[str(value).strip().lower()]
+    except KeyError:
+        raise ValueError("must be true or false") from None
+
+
+def one_of(*choices: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        choice = text(value).lower()
+        if choice not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return choice
+
+    return parse
+
+
+def web_address(value: object) -> str:
+    url = text(value)
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or _CONTROL.search(url):
+        raise ValueError("must be an http:// or https:// address")
+    return url

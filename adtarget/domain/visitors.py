@@ -1,0 +1,54 @@
+"""Who a visitor is: an address, a user id, or both."""
+
+import re
+import socket
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+
+from adtarget.domain import values
+
+USER_PREFIX = "user:"
+
+_WITH_PORT = re.compile(r"\[(.+)\](?::\d{1,5})?|([\d.]+):\d{1,5}")
+
+
+def host(written: str) -> IPv4Address | IPv6Address:
+    """The address in text that may carry a port."""
+    if match := _WITH_PORT.fullmatch(written):
+        written = match[1] or match[2]
+    try:
+        parsed = ip_address(written)
+    except ValueError:
+        raise ValueError("is not an IP address") from None
+    return (parsed.ipv4_mapped or parsed) if isinstance(parsed, IPv6Address) else parsed
+
+
+def address(value: object) -> str:
+    """An address as its visitor's key: dotted IPv4, or the /64 of an IPv6 address."""
+    written = values.text(value)
+    try:
+        # Ten times as fast as `ipaddress`, for what nearly every event holds.
+        return socket.inet_ntoa(socket.inet_pton(socket.AF_INET, written))
+    except (OSError, ValueError):
+        parsed = host(written.removesuffix("/64") if ":" in written else written)
+    if isinstance(parsed, IPv4Address):
+        return str(parsed)
+    return str(IPv6Network((int(parsed), 64), strict=False))
+
+
+def user_key(user_id: str) -> str:
+    return USER_PREFIX + user_id
+
+
+def is_user(key: str) -> bool:
+    return key.startswith(USER_PREFIX)
+
+
+def visitor_key(value: object) -> str:
+    """Any spelling of an address, or `user:<id>`."""
+    written = values.text(value)
+    if is_user(written):
+        return user_key(values.name(written.removeprefix(USER_PREFIX)))
+    try:
+        return address(written)
+    except ValueError:
+        raise ValueError("is neither an IP address nor user:<id>") from None

@@ -1,0 +1,74 @@
+"""Imports ads by merging: absent fields and unlisted ads stay, and an empty cell clears."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import tzinfo
+
+from adtarget.catalogue.editor import catalogue_full
+from adtarget.catalogue.index import TOPIC, same_ad
+from adtarget.domain import limits, values
+from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields, parse_ad
+from adtarget.domain.errors import Invalid
+from adtarget.domain.fields import is_blank, parse_field
+from adtarget.ingest.records import Shape
+from adtarget.sync.follower import wait_for_workers
+from adtarget.tables.adverts import Adverts
+from adtarget.tables.feed import Feed
+
+ADS = Shape(list(AD_FIELDS), [["adId"]])
+
+
+class AdLoader:
+    shape = ADS
+
+    def __init__(self, adverts: Adverts, feed: Feed, zone: tzinfo, dry_run: bool = False) -> None:
+        self._adverts = adverts
+        self._feed = feed
+        self._zone = zone
+        self._dry_run = dry_run
+        self._room = limits.CATALOGUE_ADS - adverts.count()
+
+    def parse(self, fields: Mapping[str, object]) -> tuple[str, Mapping[str, object]]:
+        if is_blank(fields.get("adId")):
+            raise Invalid("adId", "is required")
+        return parse_field("adId", values.name, fields["adId"]), fields
+
+    def store(self, items: Sequence[tuple[str, Mapping[str, object]]]) -> list[bool | Invalid]:
+        held: dict[str, Mapping[str, object]] = {}
+        held.update(self._adverts.stored_fields({ad_id for ad_id, _ in items}))
+        changed: dict[str, Ad] = {}
+        named: dict[str, set[str]] = defaultdict(set)
+        outcomes: list[bool | Invalid] = []
+        for ad_id, fields in items:
+            try:
+                ad = self._merge(ad_id, held.get(ad_id), fields)
+            except Invalid as error:
+                outcomes.append(error)
+                continue
+            outcomes.append(ad is not None)
+            if ad:
+                changed[ad_id], held[ad_id] = ad, ad_fields(ad)
+                named[ad_id].update(fields)
+        if not self._dry_run:
+            self._adverts.put(changed.values(), only=named)
+        return outcomes
+
+    def finish(self) -> None:
+        if not self._dry_run:
+            wait_for_workers(self._feed, self._feed.publish(TOPIC))
+
+    def _merge(
+        self, ad_id: str, held: Mapping[str, object] | None, fields: Mapping[str, object]
+    ) -> Ad | None:
+        """The ad with the fields merged in, or None if they change nothing."""
+        ad = parse_ad({**(held or {}), **fields}, self._zone)
+        if held is None:
+            if self._room <= 0:
+                raise catalogue_full()
+            self._room -= 1
+            return ad
+        with suppress(Invalid):
+            if same_ad(ad, parse_ad({**held, "adId": ad_id}, self._zone)):
+                return None
+        return ad

@@ -1,0 +1,27 @@
+"""Replays events. A file is history: it bills no one."""
+
+from collections.abc import Mapping, Sequence
+
+from adtarget.domain.events import EVENT_FIELDS, Event, parse_event
+from adtarget.domain.times import Clock
+from adtarget.ingest.records import Shape
+from adtarget.tracking.recorder import Recorder
+
+EVENTS = Shape(list(EVENT_FIELDS), [["ip", "userId", "orderId"], ["adId", "query"], ["time"]])
+
+
+class EventLoader:
+    shape = EVENTS
+
+    def __init__(self, recorder: Recorder, clock: Clock) -> None:
+        self._recorder = recorder
+        self._clock = clock
+
+    def parse(self, fields: Mapping[str, object]) -> Event:
+        return parse_event(fields, self._clock, live=False)
+
+    def store(self, items: Sequence[Event]) -> list[bool]:
+        return [stored.new for stored in self._recorder.replay(items)]
+
+    def finish(self) -> None:
+        pass

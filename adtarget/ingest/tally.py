@@ -1,0 +1,36 @@
+"""The account of a load: every record read is stored, a duplicate, or rejected."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from adtarget.domain.errors import Invalid
+from adtarget.ingest.records import Record
+
+
+@dataclass(slots=True)
+class Tally:
+    stored: int = 0
+    duplicate: int = 0
+    causes: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
+    """For each cause, the first line that had it."""
+    on_reject: Callable[[str, Record, str], None] | None = None
+
+    @property
+    def rejected(self) -> int:
+        return self.causes.total()
+
+    @property
+    def read(self) -> int:
+        return self.stored + self.duplicate + self.rejected
+
+    def reject(self, file: str, record: Record, error: Invalid) -> None:
+        cause = f"{error.field} {error.reason}"
+        self.causes[cause] += 1
+        self.examples.setdefault(cause, f"{file} line {record.line}: {error}")
+        if self.on_reject:
+            self.on_reject(file, record, str(error))
+
+    def figures(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in ("read", "stored", "duplicate", "rejected")}

@@ -1,0 +1,87 @@
+"""The `ADTARGET_` environment variables."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_data_path
+
+from adtarget.domain import values
+from adtarget.domain.fields import Field, parse_fields
+
+
+@dataclass(frozen=True, slots=True)
+class HBaseAddress:
+    servers: tuple[tuple[str, int], ...]
+    namespace: str | None = None
+    transport: str = "buffered"
+    protocol: str = "binary"
+
+    def __str__(self) -> str:
+        servers = ",".join(f"{host}:{port}" for host, port in self.servers)
+        return f"hbase://{servers}" + (f"/{self.namespace}" if self.namespace else "")
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    home: Path = field(default_factory=lambda: user_data_path("adtarget"))
+    store: HBaseAddress | None = None
+    api_key: str | None = field(default=None, repr=False)
+    zone: tzinfo = UTC
+    strategy: str = "industry"
+    interest_days: float | None = None
+
+
+def hbase_address(written: str) -> HBaseAddress:
+    url = urlsplit(written.strip())
+    namespace = url.path.strip("/")
+    servers = [urlsplit(f"//{server.strip()}") for server in url.netloc.split(",")]
+    if url.scheme != "hbase" or not all(server.hostname for server in servers):
+        raise ValueError("must be hbase://HOST:PORT, optionally with /NAMESPACE")
+    if not re.fullmatch(r"\w*", namespace, re.ASCII):
+        raise ValueError("has a namespace with other than letters, digits and underscores")
+    options = dict(parse_qsl(url.query))
+    for option, choice in options.items():
+        if choice not in _THRIFT_OPTIONS.get(option, ()):
+            raise ValueError("takes only ?transport=buffered|framed and protocol=binary|compact")
+    hosts = tuple((server.hostname or "", server.port or 9090) for server in servers)
+    return HBaseAddress(hosts, namespace or None, **options)
+
+
+def time_zone(written: str) -> tzinfo:
+    try:
+        return UTC if written.strip().upper() == "UTC" else ZoneInfo(written.strip())
+    except (KeyError, ValueError, OSError):
+        raise ValueError("is not a time zone such as Asia/Shanghai") from None
+
+
+def _positive(written: str) -> float:
+    if (amount := values.number(written)) <= 0:
+        raise ValueError("must be above 0")
+    return amount
+
+
+def _setting(attribute: str, parse: Callable[[str], Any]) -> Field:
+    return Field(attribute, parse, about="")
+
+
+_THRIFT_OPTIONS = {"transport": ("buffered", "framed"), "protocol": ("binary", "compact")}
+_VARIABLES = {
+    "ADTARGET_HOME": _setting("home", lambda path: Path(path).expanduser().absolute()),
+    "ADTARGET_STORE": _setting("store", hbase_address),
+    "ADTARGET_API_KEY": _setting("api_key", str.strip),
+    "ADTARGET_TIMEZONE": _setting("zone", time_zone),
+    "ADTARGET_STRATEGY": _setting("strategy", values.name),
+    "ADTARGET_INTEREST_DAYS": _setting("interest_days", _positive),
+}
+
+
+def read_settings(environment: Mapping[str, str]) -> Settings:
+    """A variable that is empty counts as unset."""
+    given = {name: environment.get(name) for name in _VARIABLES}
+    return Settings(**parse_fields(_VARIABLES, given))

@@ -1,0 +1,1 @@
+"""Keeps what each worker holds in memory in step with the store."""

@@ -1,0 +1,155 @@
+"""EVENT: the ledger. Each event is stored once, under `<shard>:<time>:<digest>`."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from datetime import UTC
+from typing import Any, NamedTuple
+
+import orjson
+
+from adtarget.domain import times
+from adtarget.domain.events import EVENT_FIELDS, Event, digest
+from adtarget.store.base import Row, Store, StoreAway, value_of
+from adtarget.tables.layout import EVENT
+
+SHARDS = "0123456789abcdef"
+
+LIVE = b"e:live"
+FILE = b"e:file"
+_KEY = b"e:key"
+_ROWS_PER_CALL = 1000
+
+_NAMES = (*EVENT_FIELDS, "nonce")
+_ATTRIBUTES = dict(zip(_NAMES, Event._fields, strict=True))
+
+
+class Stored(NamedTuple):
+    """The copy of an event that the ledger holds."""
+
+    key: bytes
+    event: Event
+    arrived: int
+    live: bool
+    new: bool = False
+
+
+def event_key(event: Event) -> bytes:
+    identity = digest(event)
+    return f"{identity[0]}:{_key_time(event.time)}:{identity}".encode()
+
+
+class Ledger:
+    def __init__(self, store: Store, clock: times.Clock) -> None:
+        self._store = store
+        self._clock = clock
+
+    def append_live(self, event: Event) -> Stored:
+        """Store an event unless it is there, whoever else is storing it at the same moment."""
+        key = self._keys([event])[0]
+        event = _at_key_time(event, key)
+        if not event.nonce and (held := self.get([key])):
+            return held[key]
+        now = self._clock.now()
+        cell = _encode(event, arrived=now, stamp=secrets.token_hex(4))
+        if self._store.swap(EVENT, key, LIVE, None, cell):
+            return Stored(key, event, now, live=True, new=True)
+        row = self._store.get(EVENT, [key]).get(key, {})
+        if not (stored := decode(key, row)):
+            raise StoreAway("the ledger changed while an event was being stored")
+        return stored._replace(new=value_of(row, LIVE) == cell)
+
+    def append_history(self, events: Sequence[Event]) -> list[Stored]:
+        """Store events from a file, in bulk. They have their own column, and a live copy wins."""
+        now = self._clock.now()
+        keys = self._keys(events)
+        held = self.get(list(dict.fromkeys(keys)))
+        results = []
+        cells: dict[bytes, dict[bytes, bytes]] = {}
+        for key, event in zip(keys, events, strict=True):
+            stored = held.get(key)
+            if stored is None or (not stored.live and _outranks(event, stored.event)):
+                event = _at_key_time(event, key)
+                cells[key] = {FILE: _encode(event, arrived=now)}
+                held[key] = Stored(key, event, now, live=False)
+            results.append(stored is None)
+        parts = _in_parts(sorted(cells))
+        self._store.each(lambda part: self._store.put(EVENT, {k: cells[k] for k in part}), parts)
+        return [Stored(*held[key][:4], new) for key, new in zip(keys, results, strict=True)]
+
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, Stored]:
+        parts = self._store.each(lambda part: self._store.get(EVENT, part), _in_parts(keys))
+        return {
+            key: stored
+            for rows in parts
+            for key, row in rows.items()
+            if (stored := decode(key, row))
+        }
+
+    def scan(self, start: int = 0, stop: int | None = None) -> Iterator[Stored]:
+        """The events from `start` to before `stop`, shard by shard and in time within each."""
+        for shard in SHARDS:
+            first = f"{shard}:{_key_time(start)}".encode()
+            last = f"{shard};" if stop is None else f"{shard}:{_key_time(stop)}"
+            for key, row in self._store.scan(EVENT, first, last.encode()):
+                if stored := decode(key, row):
+                    yield stored
+
+    def _keys(self, events: Sequence[Event]) -> list[bytes]:
+        """An `eventId` claims its key in an alias row first, since a retry's time may differ."""
+        keys = [event_key(event) for event in events]
+        aliases = {n: b"id:" + keys[n][20:] for n, event in enumerate(events) if event.event_id}
+        if not aliases:
+            return keys
+        rows = self._store.get(EVENT, set(aliases.values()))
+        claims = {alias: keys[n] for n, alias in reversed(aliases.items()) if alias not in rows}
+
+        def claim(alias: bytes) -> bytes:
+            if self._store.swap(EVENT, alias, _KEY, None, claims[alias]):
+                return claims[alias]
+            return self._store.get(EVENT, [alias])[alias][_KEY][0]
+
+        claimed = dict(zip(claims, self._store.each(claim, list(claims)), strict=True))
+        for n, alias in aliases.items():
+            keys[n] = claimed.get(alias) or rows[alias][_KEY][0]
+        return keys
+
+
+def decode(key: bytes, row: Row) -> Stored | None:
+    live = value_of(row, LIVE)
+    if not (cell := live or value_of(row, FILE)):
+        return None
+    fields = orjson.loads(cell)
+    arrived = fields.pop("arrived")
+    fields.pop("stamp", None)
+    event = Event(**{_ATTRIBUTES[name]: value for name, value in fields.items()})
+    return Stored(key, event, arrived, live is not None)
+
+
+def _encode(event: Event, **arrival: Any) -> bytes:
+    fields = {name: value for name, value in zip(_NAMES, event, strict=True) if value is not None}
+    fields.update(arrival)
+    return orjson.dumps(fields)
+
+
+def _key_time(moment: int) -> str:
+    return f"{times.digits(moment)}{moment % 1000:03}"
+
+
+def _at_key_time(event: Event, key: bytes) -> Event:
+    """The event at the time which its id first claimed."""
+    if not event.event_id:
+        return event
+    return event._replace(time=times.parse_time(key[2:16].decode(), UTC) + int(key[16:19]))
+
+
+def _outranks(event: Event, held: Event) -> bool:
+    """Of two lines that are one event, the same one is kept whichever is read first."""
+    if event == held or event.event_id:
+        return False
+    return (event.link or "", len(repr(event)), repr(event)) > (
+        (held.link or "", len(repr(held)), repr(held))
+    )
+
+
+def _in_parts(keys: Sequence[bytes]) -> list[Sequence[bytes]]:
+    return [keys[first : first + _ROWS_PER_CALL] for first in range(0, len(keys), _ROWS_PER_CALL)]

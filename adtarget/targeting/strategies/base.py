@@ -1,0 +1,20 @@
+"""What a strategy is. It knows nothing of HTTP, storage or budgets."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
+
+from adtarget.catalogue.index import Catalogue
+from adtarget.domain.ads import Ad
+from adtarget.targeting.visit import Visit
+
+
+class Candidate(NamedTuple):
+    ad: Ad
+    reason: str
+
+
+class Strategy(Protocol):
+    name: str
+
+    def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
+        """Ads, best first and each once. The decision stops reading when it has enough."""

@@ -1,0 +1,55 @@
+"""Every failure as JSON that names its cause."""
+
+import logging
+from typing import Any
+
+from flask import Flask, Response
+from marshmallow import ValidationError
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from adtarget.domain import limits
+from adtarget.domain.errors import Invalid
+from adtarget.store.base import StoreAway
+from adtarget.web.context import json_response
+
+log = logging.getLogger(__name__)
+
+
+def register(app: Flask) -> None:
+    app.register_error_handler(Invalid, _invalid)
+    app.register_error_handler(StoreAway, _store_away)
+    app.register_error_handler(HTTPException, _http_error)
+
+
+def first_invalid(error: ValidationError) -> Invalid:
+    messages: Any = error.messages
+    field = "body"
+    while not isinstance(messages, str):
+        if isinstance(messages, dict):
+            key, messages = next(iter(messages.items()))
+            field = key if isinstance(key, str) and key != "_schema" else field
+        else:
+            messages = messages[0]
+    return Invalid(field, messages)
+
+
+def _invalid(error: Invalid) -> Response:
+    return json_response({"error": str(error), "field": error.field}, 422)
+
+
+def _store_away(error: StoreAway) -> Response:
+    log.warning("%s", error)
+    response = json_response({"error": "the store is away; send the request again shortly"}, 503)
+    response.headers["Retry-After"] = "1"
+    return response
+
+
+def _http_error(error: HTTPException) -> Response:
+    if isinstance(refused := getattr(error, "exc", None), ValidationError):
+        return _invalid(first_invalid(refused))
+    message = error.description
+    if message == RequestEntityTooLarge.description:
+        message = f"the body is larger than {limits.BODY_BYTES:,} bytes"
+    response = json_response({"error": message}, error.code or 500)
+    response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
+    return response

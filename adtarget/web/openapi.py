@@ -1,0 +1,61 @@
+"""The OpenAPI file, and the page that shows it."""
+
+from typing import Any
+
+import flask
+import flask_smorest
+from marshmallow import Schema, fields
+from swagger_ui_bundle import swagger_ui_path
+from webargs.flaskparser import FlaskParser
+
+from adtarget.domain.errors import Invalid
+
+_ABOUT = (
+    "Log a click, and get ads of the same industry on the visitor's next page."
+    " Press Authorize and give the API key to try the calls."
+)
+
+
+class Error(Schema):
+    error = fields.String(required=True, metadata={"description": "The cause, in words."})
+    field = fields.String(metadata={"description": "The field at fault, with status 422."})
+
+
+class _Parser(FlaskParser):
+    def _raw_load_json(self, req: flask.Request) -> Any:
+        # Whatever the Content-Type: `curl -d` calls everything a form.
+        try:
+            body = flask.json.loads(req.get_data())
+        except ValueError as error:
+            raise Invalid("body", f"is not JSON: {error}") from None
+        if not isinstance(body, dict):
+            raise Invalid("body", "must be a JSON object")
+        return body
+
+
+class Routes(flask_smorest.Blueprint):
+    ARGUMENTS_PARSER = _Parser()
+
+
+class _Api(flask_smorest.Api):
+    ERROR_SCHEMA = Error
+
+
+def create_api(app: flask.Flask) -> flask_smorest.Api:
+    app.config.update(
+        API_TITLE="adtarget",
+        API_VERSION="1",
+        OPENAPI_VERSION="3.0.3",
+        OPENAPI_URL_PREFIX="/",
+        OPENAPI_SWAGGER_UI_PATH="/docs",
+        OPENAPI_SWAGGER_UI_URL="/docs/assets/",
+        OPENAPI_SWAGGER_UI_CONFIG={"validatorUrl": None, "tryItOutEnabled": True},
+        API_SPEC_OPTIONS={"info": {"description": _ABOUT}, "security": [{"key": []}]},
+    )
+    assets = flask.Blueprint(
+        "swagger", __name__, static_folder=swagger_ui_path, static_url_path="/docs/assets"
+    )
+    app.register_blueprint(assets)
+    api = _Api(app)
+    api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
+    return api

@@ -1,0 +1,41 @@
+"""Routes for load balancers and monitors. They need no key."""
+
+from flask import Response, redirect
+from werkzeug import Response as AnyResponse
+
+from adtarget.web.context import json_response, service
+from adtarget.web.openapi import Routes
+
+routes = Routes("operations", __name__, description="Health and readiness.")
+
+
+@routes.get("/healthz")
+@routes.doc(security=[])
+@routes.alt_response(200, success=True)
+def health() -> Response:
+    """Say that the process is alive"""
+    return json_response({"status": "ok"})
+
+
+@routes.get("/readyz")
+@routes.doc(security=[])
+@routes.alt_response(200, success=True)
+def readiness() -> Response:
+    """Say whether this worker can answer pushes
+
+    503 until the catalogue is loaded. From then on 200, even while the store is away.
+    """
+    if not service().ready:
+        response = json_response({"error": "still loading from the store"}, 503)
+        response.headers["Retry-After"] = "1"
+        return response
+    store = "ok" if service().follower.in_touch else "away"
+    return json_response({"status": "ready", "store": store, "ads": len(service().catalogue)})
+
+
+@routes.get("/")
+@routes.doc(security=[])
+@routes.alt_response(302, success=True)
+def home() -> AnyResponse:
+    """Go to these docs"""
+    return redirect("docs")

@@ -1,0 +1,91 @@
+"""Marshmallow schemas over the domain's parsers, so that JSON and files obey the same rules."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import lru_cache
+from typing import Any, ClassVar
+
+from flask import request
+from marshmallow import Schema, ValidationError, fields
+
+from adtarget.domain.fields import Field, is_blank
+from adtarget.web.errors import first_invalid
+
+
+class Parsed(fields.Field[Any]):
+    """A value that one of the domain's parsers accepts."""
+
+    default_error_messages: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "required": "is required",
+        "null": "is required",
+    }
+
+    def __init__(
+        self, parse: Callable[[Any], Any], about: str, json_type: str = "string", **options: Any
+    ) -> None:
+        metadata: dict[str, Any] = {"description": about, "type": json_type}
+        if json_type == "array":
+            metadata["items"] = {"type": "string"}
+        if "example" in options:
+            metadata["example"] = options.pop("example")
+        super().__init__(metadata=metadata, **options)
+        self._parse = parse
+
+    def _deserialize(self, value: Any, attr: Any, data: Any, **kwargs: Any) -> Any:
+        if self.allow_none and is_blank(value):
+            return None
+        try:
+            return self._parse(value)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
+class Body(Schema):
+    error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
+        "unknown": "is not a known field",
+        "type": "must be a JSON object",
+    }
+
+
+def schema_of(name: str, declared: Mapping[str, Field], required: Collection[str] = ()) -> Any:
+    return Body.from_dict(
+        {
+            key: Parsed(
+                field.parse,
+                field.about,
+                field.json_type,
+                required=key in required,
+                allow_none=key not in required,
+            )
+            for key, field in declared.items()
+        },
+        name=name,
+    )
+
+
+class Query:
+    """Loads a query string with a schema cut down to the parameters that were sent.
+
+    Marshmallow spends as long on a field that is absent as on one that is there, and a push
+    names two of twenty. Unknown parameters are ignored, and an empty one counts as absent.
+    """
+
+    def __init__(self, schema: type[Schema]) -> None:
+        declared = schema().fields
+        self._names = {field.data_key or name: name for name, field in declared.items()}
+        self._lists = {
+            key for key, name in self._names.items() if isinstance(declared[name], fields.List)
+        }
+        self._narrowed = lru_cache(256)(lambda keys: schema(only=[self._names[k] for k in keys]))
+        self.documentation = [{"in": "query", "schema": schema}]
+
+    def load(self) -> dict[str, Any]:
+        given = {
+            key: sent if key in self._lists else sent[0]
+            for key, every in request.args.lists()
+            if key in self._names and (sent := [value for value in every if value])
+        }
+        try:
+            loaded: dict[str, Any] = self._narrowed(tuple(given)).load(given)
+        except ValidationError as error:
+            raise first_invalid(error) from None
+        return loaded

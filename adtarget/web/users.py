@@ -1,0 +1,59 @@
+"""/v1/users: what is held about a visitor."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields
+from werkzeug.exceptions import NotFound
+
+from adtarget.domain import times, values, visitors
+from adtarget.domain.fields import parse_field
+from adtarget.domain.history import History
+from adtarget.web.context import json_response, service
+from adtarget.web.openapi import Routes
+
+routes = Routes("users", __name__, description="Visitors, by address or as `user:<id>`.")
+
+
+class Visitor(Schema):
+    key = fields.String(required=True)
+    userProperty = fields.Dict(metadata={"description": "The latest value of each attribute."})
+    actionProperty = fields.Dict(metadata={"description": "The latest click: link, adId, time."})
+    recent = fields.List(fields.Dict(), metadata={"description": "Recent events, newest first."})
+
+
+@routes.get("/v1/users/<id:key>")
+@routes.alt_response(200, schema=Visitor, success=True)
+def get_user(key: str) -> Response:
+    """Read a visitor"""
+    key = parse_field("key", visitors.visitor_key, key)
+    history = service().users.get([key]).get(key)
+    if history is None:
+        raise NotFound(f'there is no visitor "{key}"')
+    return json_response(describe(key, history))
+
+
+def describe(key: str, history: History) -> dict[str, Any]:
+    attributes: dict[str, Any] = {
+        name: text for name in history.attributes if (text := history.attribute(name))
+    }
+    for name in attributes.keys() & {"interests", "friends"}:
+        attributes[name] = values.names(attributes[name])
+    click = history.latest_click
+    actions = [(action, kind) for kind in history.actions for action in history.recent(kind)]
+    return {
+        "key": key,
+        "userProperty": attributes,
+        "actionProperty": {"link": click[3], "adId": click[1], "time": times.iso(click[0])}
+        if click
+        else {},
+        "recent": [
+            {
+                "type": kind,
+                "query" if kind == "search" else "adId": action.subject,
+                "time": times.iso(action.time),
+                **({"rating": action.value} if kind == "rating" else {}),
+            }
+            for action, kind in sorted(actions, reverse=True)
+        ],
+    }

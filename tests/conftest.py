@@ -1,0 +1,103 @@
+import os
+
+import hypothesis
+import pytest
+
+from tests.support.needs import program
+from tests.support.processes import HBase
+from tests.support.site import Site
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+# Short enough that tests can outwait an idle socket and a scanner's lease.
+IMPATIENT = (
+    "hbase.thrift.server.socket.read.timeout=3000"
+    " hbase.client.scanner.timeout.period=3000 hbase.server.thread.wakefrequency=500"
+)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_of_the_user():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("ADTARGET_")]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def hbase(tmp_path_factory):
+    program("java"), program("mvn")
+    server = HBase(tmp_path_factory.mktemp("hbase"), IMPATIENT)
+    try:
+        server.run("up")
+        yield server
+    finally:
+        server.run("down")
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    site = Site(tmp_path / "embedded").empty()
+    yield site
+    site.close()
+
+
+@pytest.fixture
+def on_hbase(tmp_path, hbase):
+    site = Site(tmp_path / "hbase", hbase.url).empty()
+    yield site
+    site.close()
+
+
+@pytest.fixture(params=["embedded", "on_hbase"])
+def site(request):
+    """An empty installation, once on each store."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def api(site):
+    return site.api
+
+
+@pytest.fixture
+def cli(site):
+    return site.cli
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    path = program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture
+def page(browser):
+    """A page that fails the test if it asks another host for anything, or a script fails."""
+    context = browser.new_context()
+    problems = []
+
+    def only_loopback(route):
+        if route.request.url.startswith(("http://127.0.0.1:", "http://localhost:")):
+            route.continue_()
+        else:
+            problems.append(route.request.url)
+            route.abort()
+
+    context.route("**/*", only_loopback)
+    page = context.new_page()
+    page.on("pageerror", lambda error: problems.append(error))
+    yield page
+    context.close()
+    assert not problems

@@ -1,0 +1,74 @@
+"""What only HBase does: closing sockets, expiring scanners, and going away."""
+
+import signal
+import time
+
+from tests.support.processes import eventually, free_port
+from tests.support.site import Site
+
+
+def test_an_idle_socket_and_an_expired_scanner_go_unnoticed(on_hbase):
+    api, store = on_hbase.api, on_hbase.store
+    api.ad("sofa")
+    keys = [b"row%05d" % n for n in range(2500)]
+    store.put("ACCOUNT", {key: {b"a:x": b"1"} for key in keys})
+    rows = store.scan("ACCOUNT")
+    first = [next(rows)[0] for _ in range(1200)]
+
+    time.sleep(4.5)
+
+    assert api.call("POST", "/v1/clicks", {"ip": "1.1.1.1", "adId": "sofa"}).status == 201
+    assert first + [key for key, _ in rows] == keys
+
+
+def test_with_thrift_stopped_clicks_get_503_and_pushes_degrade_until_it_is_back(on_hbase, hbase):
+    on_hbase.api.ad("sofa")
+    on_hbase.api.ad("sedan", "Cars", "2.00")
+    api = on_hbase.serve()
+    api.click(ip="1.1.1.1", adId="sofa")
+
+    hbase.run("down", "thrift")
+    try:
+        late_starter = on_hbase.serve(workers=1, wait="/healthz")
+        assert late_starter.call("GET", "/readyz").status == 503
+        for _ in range(10):
+            refused = api.call("POST", "/v1/clicks", {"ip": "1.1.1.1", "adId": "sedan"})
+            assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
+            push = api.push(ip="1.1.1.1")
+            assert (push["degraded"], push.ids) == (True, ["sedan", "sofa"])
+        assert api.call("GET", "/readyz").status == 200
+        assert "cannot connect" in on_hbase.cli("get", "USER", "1.1.1.1", status=1).stderr
+    finally:
+        hbase.run("up")
+
+    assert api.push(ip="1.1.1.1").ids == ["sofa"]
+    assert api.call("POST", "/v1/clicks", {"ip": "1.1.1.1", "adId": "sedan"}).status == 201
+    assert "degraded" not in api.push(ip="1.1.1.1")
+    eventually(lambda: late_starter.call("GET", "/readyz").status == 200)
+
+
+def test_a_frozen_thrift_server_times_out(on_hbase, hbase):
+    api = on_hbase.api
+    api.ad("sofa")
+
+    hbase.signal("thrift", signal.SIGSTOP)
+    try:
+        assert api.push(ip="1.1.1.1")["degraded"]
+        assert api.call("POST", "/v1/clicks", {"ip": "1.1.1.1", "adId": "sofa"}).status == 503
+    finally:
+        hbase.signal("thrift", signal.SIGCONT)
+
+    assert api.click(ip="1.1.1.1", adId="sofa")["stored"]
+
+
+def test_a_missing_namespace_names_the_shell_command(tmp_path, hbase):
+    cli = Site(tmp_path, f"{hbase.url}/absent").cli
+
+    assert "create_namespace 'absent'" in cli("init", status=1).stderr
+    assert "run: adtarget init" in cli("scan", "USER", status=1).stderr
+
+
+def test_nothing_listening_is_said_plainly(tmp_path):
+    cli = Site(tmp_path, f"hbase://127.0.0.1:{free_port()}").cli
+
+    assert "is it running?" in cli("init", status=1).stderr

@@ -1,0 +1,103 @@
+"""The product as its users meet it: over HTTP, and on the command line."""
+
+import json
+from typing import NamedTuple
+from urllib.parse import quote
+
+import requests
+from click.testing import CliRunner
+
+from adtarget.cli import main
+
+KEY = "test-key"
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: dict
+    text: str
+
+    @property
+    def json(self):
+        return json.loads(self.text)
+
+
+class Push(dict):
+    @property
+    def ids(self):
+        return [ad["adId"] for ad in self["ads"]]
+
+    @property
+    def industries(self):
+        return {ad["adHy"] for ad in self["ads"]}
+
+    @property
+    def reasons(self):
+        return {ad["reason"] for ad in self["ads"]}
+
+    @property
+    def scores(self):
+        return {ad["adId"]: ad["score"] for ad in self["ads"]}
+
+
+class Api:
+    """Calls a Flask application in this process, or a server by its URL."""
+
+    def __init__(self, target, key=KEY):
+        self.target = target
+        self.key = key
+
+    def call(self, method, path, body=None, headers=None, data=None, **query):
+        headers = ({"Authorization": f"Bearer {self.key}"} if self.key else {}) | (headers or {})
+        sent = {"headers": headers, "data": data if body is None else json.dumps(body)}
+        if isinstance(self.target, str):
+            url = path if path.startswith("http") else self.target + path
+            reply = requests.request(
+                method, url, params=query, timeout=60, allow_redirects=False, **sent
+            )
+        else:
+            client = self.target.test_client()
+            reply = client.open(path, method=method, query_string=query or None, **sent)
+        return Reply(reply.status_code, reply.headers, reply.text)
+
+    def ok(self, method, path, body=None, **query):
+        reply = self.call(method, path, body, **query)
+        assert reply.status in (200, 201, 204), reply.text
+        return reply.json if reply.text else None
+
+    def get(self, path, **query):
+        return self.ok("GET", path, **query)
+
+    def ad(self, ad_id, adHy="Furniture", adMoney="1.00", comp="Taobao", **more):
+        fields = {"adHy": adHy, "adMoney": adMoney, "comp": comp, **more}
+        return self.ok("PUT", f"/v1/ads/{quote(ad_id, safe='')}", fields)
+
+    def click(self, **fields):
+        return self.ok("POST", "/v1/clicks", fields)
+
+    def push(self, **query):
+        return Push(self.get("/v1/push", **query))
+
+
+class Cli:
+    def __init__(self, env):
+        self.env = env
+
+    def __call__(self, *arguments, status=0, input=None, **env):
+        result = CliRunner().invoke(
+            main, list(map(str, arguments)), input, self.env | env, catch_exceptions=False
+        )
+        assert result.exit_code == status, result.output
+        return result
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def cells(self, table, key):
+        """A row's cells by column, less their family."""
+        cells = self.json("get", table, key)["cells"]
+        return {column.partition(":")[2]: value for column, value in cells.items()}
+
+    def rows(self, table):
+        lines = self("scan", table, "--json").stdout.splitlines()
+        return {row["key"]: row["cells"] for row in map(json.loads, lines)}

@@ -1,0 +1,75 @@
+"""One installation: a home folder and a store, with ways to reach them."""
+
+from functools import cached_property
+from itertools import islice
+
+from adtarget.domain.times import Clock
+from adtarget.service import Service, open_store
+from adtarget.settings import read_settings
+from adtarget.tables import layout
+from adtarget.web import create_app
+from tests.support.clients import KEY, Api, Cli
+from tests.support.processes import Server
+
+
+class Site:
+    def __init__(self, folder, store_url=""):
+        folder.mkdir(exist_ok=True)
+        self.folder = folder
+        self.env = {
+            "ADTARGET_HOME": str(folder / "home"),
+            "ADTARGET_STORE": store_url,
+            "ADTARGET_API_KEY": KEY,
+        }
+        self.cli = Cli(self.env)
+        self.store = open_store(read_settings(self.env))
+        self._closers = [self.store.close]
+
+    def empty(self):
+        layout.create_missing(self.store)
+        for table in layout.TABLES:
+            rows = self.store.scan(table)
+            while keys := [key for key, _ in islice(rows, 5000)]:
+                self.store.delete(table, keys)
+        return self
+
+    def service(self, store=None, now=None, **env):
+        """A worker that has loaded the store, and catches up only when told to."""
+        settings = read_settings(self.env | env)
+        service = Service(settings, store, now and Clock(settings.zone, now))
+        self._closers.append(service.close)
+        service.check_tables()
+        service.follower.catch_up()
+        return service
+
+    def worker(self, **options):
+        service = self.service(**options)
+        api = Api(create_app(service))
+        api.service = service
+        return api
+
+    @cached_property
+    def api(self):
+        return self.worker()
+
+    def serve(self, workers=2, wait="/readyz", **env):
+        server = Server(self.env | env, self.folder / "server.log", workers)
+        self._closers.append(server.kill)
+        api = Api(server.wait(wait).url)
+        api.server = server
+        return api
+
+    def file(self, name, content):
+        path = self.folder / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def type_in(self, table, key, **cells):
+        """Put cells as an operator would. `a__b` stands for the column `a:b`."""
+        columns = {c.replace("__", ":").encode(): v.encode() for c, v in cells.items()}
+        self.store.tick()
+        self.store.put(table, {key.encode(): columns})
+
+    def close(self):
+        for close in reversed(self._closers):
+            close()

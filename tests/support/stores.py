@@ -1,0 +1,57 @@
+"""Stores that pass calls on to a real one, and count or disturb them."""
+
+import time
+from contextlib import nullcontext
+
+from adtarget.store.base import StoreAway
+
+_TRIPS = ("get", "scan", "put", "swap", "delete")
+
+
+class Watched:
+    def __init__(self, store):
+        self.store = store
+        self.calls = []
+
+    def __getattr__(self, name):
+        method = getattr(self.store, name)
+        if name not in _TRIPS:
+            return method
+
+        def call(table, *arguments, **options):
+            self.calls.append((name, table))
+            return self.trip(name, table, lambda: method(table, *arguments, **options))
+
+        return call
+
+    def trip(self, name, table, send):
+        return send()
+
+
+class Faulty(Watched):
+    """Makes the nth call from now time out. A write is held, to land when the test says."""
+
+    def __init__(self, store):
+        super().__init__(store)
+        self.fail_at = None
+        self.held = []
+
+    def grouped(self):
+        # No transaction, so that the embedded store is left half-written as HBase would be.
+        return nullcontext()
+
+    def fail_call(self, n):
+        self.fail_at = len(self.calls) + n
+
+    def trip(self, name, table, send):
+        if len(self.calls) != self.fail_at:
+            return send()
+        self.held.append(send)
+        raise StoreAway("timed out")
+
+    def tick(self):
+        time.sleep(0.0011)
+
+    def land(self):
+        while self.held:
+            self.held.pop()()

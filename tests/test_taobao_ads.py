@@ -1,0 +1,28 @@
+"""A real click log, on both stores."""
+
+import csv
+
+from tests.support.needs import dataset
+
+
+def test_every_visitors_push_matches_the_files_and_both_stores_agree(embedded, on_hbase):
+    data = dataset("taobao-ads")
+    ads = list(csv.DictReader((data / "ads.csv").read_text().splitlines()))
+    clicks = list(csv.DictReader((data / "clicks.csv").read_text().splitlines()))
+    industry = {ad["adId"]: ad["adHy"] for ad in ads}
+    ads.sort(key=lambda ad: (-float(ad["adMoney"]), ad["adId"]))
+    best = {hy: [ad["adId"] for ad in ads if ad["adHy"] == hy][:10] for hy in {*industry.values()}}
+    last = {c["ip"]: c["adId"] for c in sorted(clicks, key=lambda c: (c["time"], c["adId"]))}
+    assert len(last) == 13_573
+
+    for site in (embedded, on_hbase):
+        assert site.cli.json("import", "ads", data / "ads.csv")["stored"] == 3695
+        account = site.cli.json("replay", data / "clicks.csv")
+        assert account["stored"] == len({(c["ip"], c["adId"], c["time"]) for c in clicks})
+        for ip, ad_id in last.items():
+            push = site.api.push(ip=ip)
+            if push.get("degraded"):  # A pause in HBase on a busy machine.
+                push = site.api.push(ip=ip)
+            assert (push["lastClick"]["adId"], push.ids) == (ad_id, best[industry[ad_id]])
+
+    assert embedded.cli.rows("USER") == on_hbase.cli.rows("USER")
