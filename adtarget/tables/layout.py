@@ -55,18 +55,22 @@ def shell_script() -> str:
         "#   hbase shell -n schema/tables.hbase",
         "# To create them in a namespace, name it in ADTARGET_NAMESPACE.",
         "",
+        "def unless_present",
+        "  yield",
+        "rescue => error",
+        "  raise unless error.message =~ /already exists|ExistException/i",
+        "end",
+        "",
         "space = ENV['ADTARGET_NAMESPACE'].to_s",
-        "create_namespace space unless space.empty? || list_namespace.include?(space)",
+        "unless_present { create_namespace space } unless space.empty?",
         "prefix = space.empty? ? '' : space + ':'",
-        "present = list",
     ]
     for table, layout in TABLES.items():
         parts = [f"prefix + '{table}'"]
         parts += [f"{{NAME => '{name}', VERSIONS => 1}}" for name in layout.families]
         if layout.splits:
             parts.append(f"{{SPLITS => {list(layout.splits)}}}")
-        lines += ["", f"unless present.include?(prefix + '{table}')"]
-        lines += ["  create " + ",\n    ".join(parts), "end"]
+        lines += ["", "unless_present do", "  create " + ",\n    ".join(parts), "end"]
     return "\n".join([*lines, "", "exit", ""])
 
 

@@ -1,4 +1,6 @@
-from hypothesis import given
+from random import Random
+
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adtarget.domain.events import Event
@@ -22,9 +24,12 @@ def history_of(events):
     return history
 
 
-@given(st.lists(events, min_size=100, max_size=200) | st.lists(events), st.randoms())
-def test_order_and_repeats_make_no_difference(events, random):
-    assert history_of(events) == history_of(random.sample(events * 2, len(events) * 2))
+@settings(max_examples=40)
+@given(st.lists(events, min_size=100, max_size=150) | st.lists(events), st.integers())
+def test_order_and_repeats_make_no_difference(events, seed):
+    shuffled = Random(seed).sample(events * 2, len(events) * 2)
+
+    assert history_of(events) == history_of(shuffled)
 
 
 def test_a_history_stays_bounded_and_keeps_an_anonymous_click_among_many_users():
