@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint schema
+.PHONY: demo test test-slow lint schema
 
 demo: .venv/.run
 	@$(BIN)/adtarget demo
 
 test: .venv/.dev
 	$(BIN)/pytest $(ARGS)
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -m slow $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -21,7 +21,10 @@ from adtarget.tables.ledger import Ledger
 from adtarget.tables.users import Users
 from adtarget.targeting.decision import Decider
 from adtarget.targeting.strategies import all_strategies
+from adtarget.tracking.geoip import Locator
+from adtarget.tracking.histories import Histories
 from adtarget.tracking.recorder import Recorder
+from adtarget.upkeep.check import Checker
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +56,10 @@ class Service:
         self.catalogue = index.Catalogue(self.adverts)
         self.follower = follower.Follower(self.feed, {index.TOPIC: self.catalogue})
         self.editor = Editor(self.adverts, self.feed, self.catalogue, self.clock.zone)
-        self.recorder = Recorder(self.store, self.ledger, self.users)
+        self.locator = Locator(settings.geoip)
+        self.histories = Histories(self.users)
+        self.recorder = Recorder(self.store, self.ledger, self.histories, self.locator)
+        self.checker = Checker(self.ledger, self.users, self.histories, self.clock)
         self.decider = Decider(self.users, self.catalogue, all_strategies(), settings, self.clock)
 
         self._chores: Chores | None = None

@@ -35,6 +35,7 @@ class Settings:
     zone: tzinfo = UTC
     strategy: str = "industry"
     interest_days: float | None = None
+    geoip: Path | None = None
 
 
 def hbase_address(written: str) -> HBaseAddress:
@@ -60,6 +61,10 @@ def time_zone(written: str) -> tzinfo:
         raise ValueError("is not a time zone such as Asia/Shanghai") from None
 
 
+def _path(written: str) -> Path:
+    return Path(written).expanduser().absolute()
+
+
 def _positive(written: str) -> float:
     if (amount := values.number(written)) <= 0:
         raise ValueError("must be above 0")
@@ -72,10 +77,11 @@ def _setting(attribute: str, parse: Callable[[str], Any]) -> Field:
 
 _THRIFT_OPTIONS = {"transport": ("buffered", "framed"), "protocol": ("binary", "compact")}
 _VARIABLES = {
-    "ADTARGET_HOME": _setting("home", lambda path: Path(path).expanduser().absolute()),
+    "ADTARGET_HOME": _setting("home", _path),
     "ADTARGET_STORE": _setting("store", hbase_address),
     "ADTARGET_API_KEY": _setting("api_key", str.strip),
     "ADTARGET_TIMEZONE": _setting("zone", time_zone),
+    "ADTARGET_GEOIP": _setting("geoip", _path),
     "ADTARGET_STRATEGY": _setting("strategy", values.name),
     "ADTARGET_INTEREST_DAYS": _setting("interest_days", _positive),
 }

@@ -1,6 +1,8 @@
 """What every command needs: the service, and a way to print."""
 
 import os
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -31,3 +33,12 @@ def tell(message: str) -> None:
 
 def print_json(result: object) -> None:
     click.echo(orjson.dumps(result).decode())
+
+
+def print_figures(figures: Mapping[str, object], as_json: bool) -> None:
+    if as_json:
+        print_json(figures)
+        return
+    for name, value in figures.items():
+        words = re.sub("(?<=[a-z])([A-Z])", r" \1", name).lower()
+        click.echo(f"{words:<20}{value:,}" if type(value) is int else f"{words:<20}{value}")

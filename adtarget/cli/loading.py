@@ -1,57 +1,172 @@
 """Commands that load files."""
 
-from collections.abc import Sequence
+import gc
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO, Any
 
 import click
+import orjson
+from rich.console import Console
+from rich.progress import Progress
 
-from adtarget.cli.context import json_option, open_service, print_json, tell
+from adtarget.cli.context import open_service, print_json, tell
+from adtarget.cli.file_options import ad_pattern_option, file_options, to_options
+from adtarget.domain import values
+from adtarget.domain.errors import Problem
 from adtarget.ingest import sources
 from adtarget.ingest.ads import AdLoader
-from adtarget.ingest.events import EventLoader
+from adtarget.ingest.events import EVENTS, EventLoader
+from adtarget.ingest.friends import FriendLoader
+from adtarget.ingest.load_mode import LoadRun
 from adtarget.ingest.loading import Loader, load
-from adtarget.ingest.records import Options
+from adtarget.ingest.records import Options, Reading, Record, Shape
+from adtarget.ingest.rejects import saving_rejects
 from adtarget.ingest.tally import Tally
 
-_files = click.argument("files", nargs=-1, required=True, type=click.Path(exists=True))
+_positive = click.FloatRange(min=0, min_open=True)
 
 
 @click.group("import")
 def import_() -> None:
-    """Load ads from a file."""
+    """Load ads or friends from files."""
 
 
 @import_.command()
-@_files
-@json_option
-def ads(files: Sequence[str], as_json: bool) -> None:
-    """Merge ads into the catalogue."""
-    service = open_service()
-    _run(files, AdLoader(service.adverts, service.feed, service.clock.zone))
+@file_options
+def ads(zone: Any, dry_run: bool, **flags: Any) -> None:
+    """Merge ads into the catalogue: absent fields stay, and an empty cell clears."""
+    service = open_service(zone=zone)
+    _load(AdLoader(service.adverts, service.feed, service.clock.zone, dry_run), dry_run, **flags)
+
+
+@import_.command()
+@file_options
+def friends(zone: Any, dry_run: bool, **flags: Any) -> None:
+    """Add one-way links, from the columns userId and friendId."""
+    _load(FriendLoader(open_service(zone=zone).users, dry_run), dry_run, **flags)
 
 
 @click.command()
-@_files
-@json_option
-def replay(files: Sequence[str], as_json: bool) -> None:
-    """Store the events of log files."""
-    service = open_service()
-    _run(files, EventLoader(service.recorder, service.clock))
+@file_options
+@ad_pattern_option
+@click.option("--url", type=values.web_address, metavar="URL", help="Send to a running service.")
+@click.option("--rate", type=_positive, metavar="N", help="With --url: rows a second.")
+@click.option("--speed", type=_positive, metavar="N", help="With --url: N times the log's pace.")
+@click.option("--connections", type=click.IntRange(1, 1024), default=16, help="With --url.")
+def replay(
+    zone: Any,
+    dry_run: bool,
+    url: str | None,
+    rate: float | None,
+    speed: float | None,
+    connections: int,
+    **flags: Any,
+) -> None:
+    """Store the events of logs, each once. A file is history: it bills no one.
+
+    FILES are CSV, TSV, JSON Lines, Parquet or access logs, gzipped or not. - is standard input.
+    """
+    if (rate and speed) or ((rate or speed) and not url):
+        raise click.UsageError("give --rate or --speed, not both, and only with --url")
+    if url and not dry_run:
+        service, tally = open_service(zone=zone, check_tables=False), Tally()
+        run = LoadRun(url, service.admin_key, service.clock, tally, rate, speed, connections)
+        _run(EVENTS, run.send, run.finish, tally, dry_run, **flags)
+    else:
+        service = open_service(zone=zone)
+        _load(EventLoader(service.recorder, service.clock, dry_run), dry_run, **flags)
 
 
-def _run(files: Sequence[str], loader: Loader) -> None:
+def _load(loader: Loader, dry_run: bool, **flags: Any) -> None:
     tally = Tally()
-    try:
-        for name in files:
-            with Path(name).open("rb") as file:
-                load(name, sources.read(file, name, loader.shape, Options()).records, loader, tally)
-    finally:
-        loader.finish()
-    for cause, count in tally.causes.most_common():
-        tell(f"{count:,} rejected, such as {tally.examples[cause]}")
-    print_json(tally.figures())
-    if tally.rejected:
+    # A batch is many small objects in no cycle, which the collector would walk again and again.
+    gc.set_threshold(200_000)
+    _run(loader.shape, partial(load, loader, tally), loader.finish, tally, dry_run, **flags)
+
+
+def _run(
+    shape: Shape,
+    take: Callable[[str, Iterator[Record]], None],
+    finish: Callable[[], dict[str, Any] | None],
+    tally: Tally,
+    dry_run: bool,
+    files: Sequence[str],
+    rejects: Path | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    options = to_options(shape, **flags)
+    if (
+        rejects
+        and rejects.exists()
+        and any(name != "-" and rejects.samefile(name) for name in files)
+    ):
+        raise click.UsageError("--rejects names a file that is being read; choose another")
+    with ExitStack() as stack:
+        if rejects:
+            stack.enter_context(saving_rejects(tally, rejects))
+        try:
+            for name in files:
+                _read_file(name, shape, options, take, dry_run)
+        except (Problem, KeyboardInterrupt):
+            if tally.read:
+                tell(f"Stopped after {_in_words(tally)} Running it again stores nothing twice.")
+            raise
+        finally:
+            more = finish()
+    tell(("Dry run, so nothing is stored: " if dry_run else "") + _in_words(tally))
+    for cause, count in tally.causes.most_common(20):
+        tell(f"  {count:,} such as {tally.examples[cause]}")
+    print_json(tally.figures() | (more or {}))
+    if tally.rejected or (more and more["errors"]):
         raise SystemExit(1 if tally.rejected == tally.read else 3)
+
+
+def _read_file(
+    name: str,
+    shape: Shape,
+    options: Options,
+    take: Callable[[str, Iterator[Record]], None],
+    dry_run: bool,
+) -> None:
+    console = Console(stderr=True)
+    with ExitStack() as stack:
+        progress = stack.enter_context(
+            Progress(console=console, transient=True, disable=not console.is_terminal)
+        )
+        file: IO[bytes] = sys.stdin.buffer if name == "-" else stack.enter_context(_open(name))
+        label = "standard input" if name == "-" else click.format_filename(name)
+        if name != "-" and Path(name).is_file():
+            file = progress.wrap_file(file, Path(name).stat().st_size, description="Reading")  # type: ignore[arg-type]
+        else:
+            progress.add_task("Reading", total=None)
+        reading = stack.enter_context(sources.reading(file, label, shape, options))
+        if reading.ignored:
+            tell(f"{label}: not read, unless --map names them: {', '.join(reading.ignored)}")
+        take(label, _previewed(label, reading) if dry_run else reading.records)
+
+
+def _open(name: str) -> IO[bytes]:
+    return Path(name).open("rb")
+
+
+def _previewed(label: str, reading: Reading) -> Iterator[Record]:
+    tell(f"{label}: {reading.format}")
+    for name, column in reading.columns.items():
+        tell(f"  {name} from {column}")
+    first = list(islice(reading.records, 5))
+    for record in first:
+        tell(f"  line {record.line}: {orjson.dumps(record.fields, default=str).decode()}")
+    return chain(first, reading.records)
+
+
+def _in_words(tally: Tally) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in tally.figures().items()) + "."
 
 
 COMMANDS = [import_, replay]

@@ -100,6 +100,12 @@ def _require_parts(event: Event) -> None:
         raise Invalid("rating", "is required for a rating")
 
 
+def event_fields(event: Event) -> dict[str, object]:
+    """The fields that the event has, as JSON values that `parse_event` reads back."""
+    given = zip(EVENT_FIELDS, event, strict=False)
+    return {name: v for name, v in given if v is not None} | {"time": times.iso(event.time)}
+
+
 def digest(event: Event) -> str:
     """The event's identity. Stored keys hold it, so it can never change."""
     identity: tuple[object, ...]

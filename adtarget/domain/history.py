@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
-from adtarget.domain import limits
+from adtarget.domain import limits, values
 from adtarget.domain.events import Event
 
 KEPT = 30
-ATTRIBUTES = ("ipArea", "ipCountry", "userId", "gender", "age", "ageGroup", "interests", "friends")
+TYPED = -1
+"""The value of a click that was typed in the shell, and is not in the ledger."""
+LISTS = ("interests", "friends")
+ATTRIBUTES = ("ipArea", "ipCountry", "userId", "gender", "age", "ageGroup", *LISTS)
 
 # `[time, subject, other, value]`. Entries stay the lists that JSON gives, since a push reads
 # only the first. They compare by time and then by ad id, which is how ties break.
@@ -40,15 +44,26 @@ class History:
     def latest_click(self) -> Entry | None:
         return self.undated or self.click
 
+    @property
+    def is_typed(self) -> bool:
+        return any(click.value == TYPED for click in islice(self.recent("click"), 1))
+
     def recent(self, kind: str) -> Iterator[Action]:
         if self.undated and kind == "click":
-            yield Action(self.undated[0], self.undated[1], self.undated[2], 0)
+            yield Action(self.undated[0], self.undated[1], self.undated[2], TYPED)
         for entry in self.actions.get(kind, ()):
             yield Action._make(entry)
 
     def attribute(self, name: str) -> str | None:
         entry = self.attributes.get(name)
         return (entry[1] or None) if entry else None
+
+    def listed(self, name: str) -> tuple[str, ...]:
+        """The items of `interests` or `friends`; none if what was typed there is no list."""
+        try:
+            return values.names(self.attribute(name) or ())
+        except ValueError:
+            return ()
 
     def add(self, event: Event, other: str) -> None:
         if event.type == "click":
@@ -66,8 +81,8 @@ class History:
                 if entry > self.attributes.get(name, []):
                     self.attributes[name] = entry
 
-    def add_click(self, click: Entry) -> None:
-        if self._note("click", [click[0], click[1], click[2], 0]):
+    def add_click(self, click: Entry, typed: bool = False) -> None:
+        if self._note("click", [click[0], click[1], click[2], TYPED if typed else 0]):
             self.undated = None
         if self.click is None or click > self.click:
             self.click = click
@@ -75,7 +90,9 @@ class History:
     def set_attribute(self, name: str, text: str, time: int) -> None:
         """Give an attribute a value that wins over all given so far."""
         held = self.attributes.get(name)
-        self.attributes[name] = [max(time, held[0] + 1) if held else time, text, ""]
+        time = max(time, held[0] + 1) if held else time
+        # No event gives a list, so a list needs no time to be compared by.
+        self.attributes[name] = [0 if name in LISTS else time, text, ""]
 
     def _note(self, kind: str, entry: Entry) -> bool:
         """Merge an entry, and say whether it was news."""

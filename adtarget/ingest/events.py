@@ -13,14 +13,17 @@ EVENTS = Shape(list(EVENT_FIELDS), [["ip", "userId", "orderId"], ["adId", "query
 class EventLoader:
     shape = EVENTS
 
-    def __init__(self, recorder: Recorder, clock: Clock) -> None:
+    def __init__(self, recorder: Recorder, clock: Clock, dry_run: bool = False) -> None:
         self._recorder = recorder
         self._clock = clock
+        self._dry_run = dry_run
 
     def parse(self, fields: Mapping[str, object]) -> Event:
         return parse_event(fields, self._clock, live=False)
 
     def store(self, items: Sequence[Event]) -> list[bool]:
+        if self._dry_run:
+            return [True] * len(items)
         return [stored.new for stored in self._recorder.replay(items)]
 
     def finish(self) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from adtarget.domain.errors import Problem
 from adtarget.domain.fields import is_blank
 from adtarget.domain.sheets import from_sheet
-from adtarget.ingest.records import Options, Reading, Record, Shape, plain
+from adtarget.ingest.records import REJECT_COLUMNS, Options, Reading, Record, Shape, plain
 
 SEARCHED_ROWS = 100
 
@@ -54,13 +54,17 @@ def find_header(
         raise Problem("the file is empty")
     missing, cells = nearest
     if missing:
-        found = ", ".join(str(cell).strip()[:30] for cell in cells[:20] if not is_blank(cell))
-        raise Problem(
-            f"no column for {'; '.join(missing)}. The likeliest header is: {found}. Name a column"
-            " with --map FIELD=COLUMN (a name, or a number from 1), or give --set FIELD=VALUE"
-        )
+        raise no_column(missing, cells)
     index = next(index for index, row in enumerate(rows) if row[1] is cells)
     return index, Header((), match(cells, shape, options)[0])
+
+
+def no_column(missing: Sequence[str], cells: Cells) -> Problem:
+    found = ", ".join(str(cell).strip()[:30] for cell in cells[:20] if not is_blank(cell))
+    return Problem(
+        f"no column for {'; '.join(missing)}. The likeliest header is: {found}. Name a column"
+        " with --map FIELD=COLUMN (a name, or a number from 1), or give --set FIELD=VALUE"
+    )
 
 
 def match(cells: Cells, shape: Shape, options: Options) -> tuple[dict[str, int], list[str]]:
@@ -105,13 +109,14 @@ def to_records(header: Header, rows: Iterable[tuple[int, Cells] | Record]) -> It
             fields = {name: from_sheet(value) for name, value in fields.items()}
         if count > width > 0 and not all(map(is_blank, cells[width:])):
             problem = "has more values than the header has columns; is a separator unquoted?"
-            yield Record(line, fields, problem, ",".join(map(str, cells)))
+            # Its values may be in the wrong columns, so none is kept as a field.
+            yield Record(line, {}, problem, ",".join(map(str, cells)))
         else:
             yield Record(line, fields)
 
 
 def _is_of_rejects(cells: Cells) -> bool:
-    return list(cells[-4:]) == ["file", "line", "reason", "raw"]
+    return list(cells[-4:]) == REJECT_COLUMNS
 
 
 def _names_a_column(cells: Cells, shape: Shape, options: Options) -> bool:

@@ -1,14 +1,16 @@
 """The one loop that takes records to the store, in batches."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from adtarget.domain.errors import Invalid
 from adtarget.ingest.records import Record, Shape
 from adtarget.ingest.tally import Tally
 
-BATCH = 5000
+BATCH = 10_000
+
+T = TypeVar("T")
 
 
 class Loader(Protocol):
@@ -26,21 +28,20 @@ class Loader(Protocol):
         """Called at the end, also of a load that failed halfway."""
 
 
-def load(file: str, records: Iterator[Record], loader: Loader, tally: Tally) -> None:
+def load(loader: Loader, tally: Tally, file: str, records: Iterator[Record]) -> None:
     while batch := list(islice(records, BATCH)):
         valid, items = [], []
         for record in batch:
             try:
-                if record.problem:
-                    raise Invalid("the row", record.problem)
-                items.append(loader.parse(record.fields))
+                items.append(parsed(record, loader.parse))
                 valid.append(record)
             except Invalid as error:
                 tally.reject(file, record, error)
         for record, outcome in zip(valid, loader.store(items) if items else (), strict=True):
-            if outcome is True:
-                tally.stored += 1
-            elif outcome is False:
-                tally.duplicate += 1
-            else:
-                tally.reject(file, record, outcome)
+            tally.count(file, record, outcome)
+
+
+def parsed(record: Record, parse: Callable[[Mapping[str, object]], T]) -> T:
+    if problem := record.problem:
+        raise problem if isinstance(problem, Invalid) else Invalid("the row", problem)
+    return parse(record.fields)

@@ -5,7 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from adtarget.domain.errors import Invalid
+
 LINE_CHARACTERS = 1024 * 1024
+REJECT_COLUMNS = ["file", "line", "reason", "raw"]
 
 _NOT_A_LETTER = re.compile(r"[\W_]")
 
@@ -13,8 +16,8 @@ _NOT_A_LETTER = re.compile(r"[\W_]")
 class Record(NamedTuple):
     line: int
     fields: dict[str, object]
-    problem: str | None = None
-    """Why the line could not be split into fields."""
+    problem: str | Invalid | None = None
+    """Why the line, or one of its values, could not be read."""
     raw: str | None = None
     """The line itself, where there is such a problem."""
 

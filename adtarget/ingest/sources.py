@@ -2,21 +2,70 @@
 
 import gzip
 import io
+import re
+import shutil
+import zlib
 from collections.abc import Iterator
-from pathlib import Path
-from typing import BinaryIO
+from contextlib import ExitStack, contextmanager
+from itertools import chain, islice
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from adtarget.domain.errors import Problem
-from adtarget.ingest.formats import delimited
+from adtarget.ingest.formats import access_log, delimited, json_lines, typed
 from adtarget.ingest.records import LINE_CHARACTERS, Options, Reading, Shape
+from adtarget.ingest.spelling import respelled
+
+_TEXT = {"csv": delimited.read, "jsonl": json_lines.read, "access-log": access_log.read}
+_BINARY = {"parquet": typed.read_parquet, "xlsx": typed.read_xlsx}
+_SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
+
+FORMATS = [*_TEXT, *_BINARY]
 
 
-def read(file: BinaryIO, name: str, shape: Shape, options: Options) -> Reading:
-    stream = gzip.GzipFile(fileobj=file) if Path(name).suffix == ".gz" else file
-    return delimited.read(_lines(stream, options.encoding), shape, options)
+@contextmanager
+def reading(file: IO[bytes], name: str, shape: Shape, options: Options) -> Iterator[Reading]:
+    """Whatever goes wrong with the file, while it is opened or read, is reported under its name."""
+    try:
+        with ExitStack() as stack:
+            read = _read(file, shape, options, stack)
+            yield read._replace(records=respelled(read.records, options))
+    except UnicodeError:
+        raise Problem(
+            f"{name} is not {options.encoding} text; pass --encoding, such as gbk, cp1252 or utf-16"
+        ) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise Problem(f"{name} is not a whole gzip file: {error}") from None
+    except Problem as error:
+        if type(error) is not Problem:
+            raise
+        raise Problem(f"{name}: {error}") from None
 
 
-def _lines(stream: BinaryIO | gzip.GzipFile, encoding: str) -> Iterator[str]:
+def _read(file: Any, shape: Shape, options: Options, stack: ExitStack) -> Reading:
+    stream = file if hasattr(file, "peek") else io.BufferedReader(file)
+    if packed := stream.peek(2).startswith(b"\x1f\x8b"):
+        stream = gzip.GzipFile(fileobj=stream)
+    name = options.format or _SIGNATURES.get(stream.peek(4)[:4])
+    if name in _BINARY:
+        if packed or not stream.seekable():
+            copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(stream, copy)
+            stream = copy
+        return _BINARY[name](stream, shape, options)
+    lines = _lines(stream, options.encoding)
+    head = list(islice(lines, 20))
+    return _TEXT[name or _text_format(head)](chain(head, lines), shape, options)
+
+
+def _text_format(head: list[str]) -> str:
+    if any(access_log.LINE.match(line) for line in head):
+        return "access-log"
+    is_list = "".join("".join(head).split()).startswith("[{")
+    return "jsonl" if is_list or any(re.match(r'\s*{\s*"', line) for line in head) else "csv"
+
+
+def _lines(stream: IO[bytes], encoding: str) -> Iterator[str]:
     text = io.TextIOWrapper(stream, encoding, newline="")
     line = text.readline(LINE_CHARACTERS).removeprefix("\ufeff")
     while line:

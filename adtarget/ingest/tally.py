@@ -25,6 +25,14 @@ class Tally:
     def read(self) -> int:
         return self.stored + self.duplicate + self.rejected
 
+    def count(self, file: str, record: Record, outcome: bool | Invalid) -> None:
+        if outcome is True:
+            self.stored += 1
+        elif outcome is False:
+            self.duplicate += 1
+        else:
+            self.reject(file, record, outcome)
+
     def reject(self, file: str, record: Record, error: Invalid) -> None:
         cause = f"{error.field} {error.reason}"
         self.causes[cause] += 1

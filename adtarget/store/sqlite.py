@@ -145,6 +145,9 @@ class SQLiteStore:
         except AttributeError:
             db = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, isolation_level=None)
             db.execute("PRAGMA synchronous = NORMAL")
+            if threading.current_thread() is threading.main_thread():
+                # Commands write large batches, which would spill out of the default cache.
+                db.execute("PRAGMA cache_size = -65536")
             self._local.db = db
         return db
 

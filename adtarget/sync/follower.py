@@ -10,6 +10,7 @@ from adtarget.domain import times
 from adtarget.domain.errors import Problem
 from adtarget.tables.feed import Feed
 
+EVERYTHING = "*"
 POLL_SECONDS = 0.1
 CHECK_IN_SECONDS = 2.0
 _SILENT_SECONDS = 8.0
@@ -52,7 +53,9 @@ class Follower:
                 return False
             behind = -1 if self._sequence is None else sequence - self._sequence
             for name, topic in self._topics.items():
-                ids = {changed for about, changed in latest[-behind:] if about == name}
+                ids = {
+                    changed for about, changed in latest[-behind:] if about in (name, EVERYTHING)
+                }
                 if not 0 < behind <= len(latest) or None in ids:
                     topic.reload()
                 elif ids:

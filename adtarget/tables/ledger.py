@@ -16,7 +16,9 @@ SHARDS = "0123456789abcdef"
 
 LIVE = b"e:live"
 FILE = b"e:file"
-_KEY = b"e:key"
+ALIAS = b"e:key"
+NOTES = ("nonce", "arrived", "stamp")
+"""What a cell holds besides the fields of the API."""
 _ROWS_PER_CALL = 1000
 
 _NAMES = (*EVENT_FIELDS, "nonce")
@@ -36,6 +38,10 @@ class Stored(NamedTuple):
 def event_key(event: Event) -> bytes:
     identity = digest(event)
     return f"{identity[0]}:{_key_time(event.time)}:{identity}".encode()
+
+
+def alias_of(key: bytes) -> bytes:
+    return b"id:" + key[20:]
 
 
 class Ledger:
@@ -97,20 +103,20 @@ class Ledger:
     def _keys(self, events: Sequence[Event]) -> list[bytes]:
         """An `eventId` claims its key in an alias row first, since a retry's time may differ."""
         keys = [event_key(event) for event in events]
-        aliases = {n: b"id:" + keys[n][20:] for n, event in enumerate(events) if event.event_id}
+        aliases = {n: alias_of(keys[n]) for n, event in enumerate(events) if event.event_id}
         if not aliases:
             return keys
         rows = self._store.get(EVENT, set(aliases.values()))
         claims = {alias: keys[n] for n, alias in reversed(aliases.items()) if alias not in rows}
 
         def claim(alias: bytes) -> bytes:
-            if self._store.swap(EVENT, alias, _KEY, None, claims[alias]):
+            if self._store.swap(EVENT, alias, ALIAS, None, claims[alias]):
                 return claims[alias]
-            return self._store.get(EVENT, [alias])[alias][_KEY][0]
+            return self._store.get(EVENT, [alias])[alias][ALIAS][0]
 
         claimed = dict(zip(claims, self._store.each(claim, list(claims)), strict=True))
         for n, alias in aliases.items():
-            keys[n] = claimed.get(alias) or rows[alias][_KEY][0]
+            keys[n] = claimed.get(alias) or rows[alias][ALIAS][0]
         return keys
 
 

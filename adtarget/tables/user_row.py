@@ -57,6 +57,11 @@ def shown_cells(history: History) -> dict[bytes, bytes]:
     return cells
 
 
+def shows(row: Row, history: History) -> bool:
+    cells = shown_cells(history).items()
+    return all(row.get(column, (b"",))[0].strip() == value for column, value in cells)
+
+
 def cells_to_show(history: History, row: Row) -> dict[bytes, bytes]:
     """Every cell that shows the history, or none if the row shows it already."""
     cells = shown_cells(history)
@@ -104,11 +109,11 @@ def _adopt_click(history: History, texts: dict[str, str], other: str, typed_at: 
     if time is not None and held and time // times.SECOND == held[0] // times.SECOND:
         # The latest click was edited in place, so the edit must win the tie with it.
         click[0] = held[0] + 1
-        history.add_click(click)
+        history.add_click(click, typed=True)
     elif time is None or time > typed_at:
         history.undated = click
     else:
-        history.add_click(click)
+        history.add_click(click, typed=True)
 
 
 @lru_cache(maxsize=1024)

@@ -27,6 +27,19 @@ class Users:
             key = raw.decode(errors="replace")
             yield key, user_row.decode(key, row)
 
+    def would_change(self, keys: Collection[str], change: Change) -> set[str]:
+        """The rows that lack some of the change, or do not show what they hold."""
+        rows = self._store.get(USER, [key.encode() for key in keys])
+        differing = set()
+        for key in keys:
+            row = rows.get(key.encode(), {})
+            history = user_row.decode(key, row)
+            before = user_row.encode(history)
+            change(key, history)
+            if before != user_row.encode(history) or not user_row.shows(row, history):
+                differing.add(key)
+        return differing
+
     def change(self, keys: Collection[str], change: Change) -> None:
         """Swap each row's `recent` cell, and then bring its other cells into line."""
         pending = [key.encode() for key in keys]

@@ -1,16 +1,17 @@
-"""POST /v1/clicks: logging what visitors do."""
+"""/v1/clicks and /v1/events: logging what visitors do."""
 
 from typing import Any
 
 from flask import Response
 from marshmallow import Schema, fields
+from werkzeug.exceptions import RequestEntityTooLarge
 
-from adtarget.domain import times
+from adtarget.domain import limits, times
 from adtarget.domain.errors import Invalid
-from adtarget.domain.events import EVENT_FIELDS, parse_event
+from adtarget.domain.events import EVENT_FIELDS, Event, parse_event
 from adtarget.web.context import json_response, service
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import schema_of
+from adtarget.web.schemas import Body, schema_of
 
 routes = Routes("events", __name__, description="What visitors did.")
 
@@ -20,6 +21,26 @@ Click = schema_of("Click", EVENT_FIELDS, required=["adId"])
 class Receipt(Schema):
     stored = fields.Boolean(metadata={"description": "False if it was there already."})
     time = fields.String(metadata={"description": "The click's time, as stored."})
+
+
+class Batch(Body):
+    events = fields.List(
+        fields.Raw(allow_none=True),
+        required=True,
+        error_messages={"required": "is required", "invalid": "must be a list"},
+        metadata={"description": "Up to 1,000 events, each with the fields of a click."},
+    )
+
+
+class Rejection(Schema):
+    index = fields.Integer()
+    error = fields.String()
+
+
+class BatchReceipt(Schema):
+    stored = fields.Integer()
+    duplicate = fields.Integer()
+    rejected = fields.List(fields.Nested(Rejection))
 
 
 @routes.post("/v1/clicks")
@@ -37,3 +58,33 @@ def post_click(given: dict[str, Any]) -> Response:
     [stored] = service().recorder.record([event])
     receipt = {"stored": stored.new, "time": times.iso(stored.event.time)}
     return json_response(receipt, 201 if stored.new else 200)
+
+
+@routes.post("/v1/events")
+@routes.arguments(Batch, example={"events": [{"userId": "7", "type": "view", "adId": "sofa"}]})
+@routes.alt_response(200, schema=BatchReceipt, success=True)
+def post_events(batch: dict[str, Any]) -> Response:
+    """Store a batch of events of any type
+
+    A bad event is listed under `rejected`, and the others are stored.
+    """
+    if len(batch["events"]) > limits.BATCH_EVENTS:
+        raise RequestEntityTooLarge(f"a batch holds at most {limits.BATCH_EVENTS:,} events")
+    events, rejected = [], []
+    for index, given in enumerate(batch["events"]):
+        try:
+            events.append(_event(given))
+        except Invalid as error:
+            rejected.append({"index": index, "error": str(error)})
+    stored = sum(copy.new for copy in service().recorder.record(events))
+    return json_response(
+        {"stored": stored, "duplicate": len(events) - stored, "rejected": rejected}
+    )
+
+
+def _event(given: object) -> Event:
+    if not isinstance(given, dict):
+        raise Invalid("the event", "must be a JSON object")
+    if unknown := given.keys() - EVENT_FIELDS.keys():
+        raise Invalid(min(unknown), "is not a known field")
+    return parse_event(given, service().clock)

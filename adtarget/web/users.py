@@ -7,12 +7,24 @@ from marshmallow import Schema, fields
 from werkzeug.exceptions import NotFound
 
 from adtarget.domain import times, values, visitors
-from adtarget.domain.fields import parse_field
-from adtarget.domain.history import History
+from adtarget.domain.events import EVENT_FIELDS
+from adtarget.domain.fields import Field, parse_field
+from adtarget.domain.history import LISTS, History
 from adtarget.web.context import json_response, service
 from adtarget.web.openapi import Routes
+from adtarget.web.schemas import schema_of
 
 routes = Routes("users", __name__, description="Visitors, by address or as `user:<id>`.")
+
+
+VisitorChanges = schema_of(
+    "VisitorChanges",
+    {name: EVENT_FIELDS[name] for name in ("ipArea", "ipCountry", "gender", "age", "ageGroup")}
+    | {
+        "interests": Field("interests", values.names, "Industries or tags.", "array"),
+        "friends": Field("friends", values.names, "User ids.", "array"),
+    },
+)
 
 
 class Visitor(Schema):
@@ -33,12 +45,34 @@ def get_user(key: str) -> Response:
     return json_response(describe(key, history))
 
 
+@routes.patch("/v1/users/<id:key>")
+@routes.arguments(VisitorChanges, example={"interests": ["fantasy"], "age": 17})
+@routes.alt_response(200, schema=Visitor, success=True)
+def patch_user(given: dict[str, Any], key: str) -> Response:
+    """Set a visitor's interests, friends or attributes
+
+    Absent fields stay, and `null` clears one.
+    """
+    key = parse_field("key", visitors.visitor_key, key)
+    now = service().clock.now()
+
+    def declare(_: str, history: History) -> None:
+        for name, value in given.items():
+            text = values.names_as_text(value) if isinstance(value, tuple) else value
+            history.set_attribute(name, "" if text is None else str(text), now)
+
+    service().users.change([key], declare)
+    return json_response(describe(key, service().users.get([key]).get(key) or History()))
+
+
 def describe(key: str, history: History) -> dict[str, Any]:
     attributes: dict[str, Any] = {
         name: text for name in history.attributes if (text := history.attribute(name))
     }
-    for name in attributes.keys() & {"interests", "friends"}:
-        attributes[name] = values.names(attributes[name])
+    for name in attributes.keys() & LISTS:
+        attributes[name] = history.listed(name)
+    if attributes.get("age", "").isdecimal():
+        attributes["age"] = int(attributes["age"])
     click = history.latest_click
     actions = [(action, kind) for kind in history.actions for action in history.recent(kind)]
     return {

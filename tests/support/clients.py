@@ -75,6 +75,11 @@ class Api:
     def click(self, **fields):
         return self.ok("POST", "/v1/clicks", fields)
 
+    def events(self, *events):
+        answer = self.ok("POST", "/v1/events", {"events": events})
+        assert not answer["rejected"], answer
+        return answer
+
     def push(self, **query):
         return Push(self.get("/v1/push", **query))
 

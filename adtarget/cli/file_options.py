@@ -1,0 +1,107 @@
+"""The flags that say how to read a file."""
+
+import io
+import re
+from collections.abc import Callable, Sequence
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any
+
+import click
+
+from adtarget.cli.context import json_option
+from adtarget.ingest.records import Options, Shape
+from adtarget.ingest.sources import FORMATS
+from adtarget.settings import time_zone
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except LookupError:
+        raise ValueError(f"{name} is not a known encoding") from None
+    return name
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return time_zone(name)
+    except ValueError as error:
+        raise ValueError(f"{name} {error}") from None
+
+
+def _pattern(written: str) -> re.Pattern[str]:
+    try:
+        return re.compile(written)
+    except re.error as error:
+        raise ValueError(str(error)) from None
+
+
+def _time_format(written: str) -> str:
+    if not (re.search("%[Yy]", written) and re.search("%[dj]", written)):
+        raise ValueError("needs a year and a day in strptime codes, as in '%d/%m/%Y %H:%M'")
+    return written
+
+
+_FLAGS = [
+    click.argument(
+        "files",
+        nargs=-1,
+        required=True,
+        type=click.Path(exists=True, dir_okay=False, allow_dash=True),
+    ),
+    click.option(
+        "--map",
+        "columns",
+        multiple=True,
+        metavar="FIELD=COLUMN",
+        help="Take a field from the column of this name, or this number from 1.",
+    ),
+    click.option(
+        "--set", "constants", multiple=True, metavar="FIELD=VALUE", help="Give every row a value."
+    ),
+    click.option("--timezone", "zone", type=_zone, metavar="ZONE", help="For times with no zone."),
+    click.option("--time-format", type=_time_format, metavar="FORMAT", help="As '%d/%m/%Y %H:%M'."),
+    click.option("--decimal", type=click.Choice([",", "."]), help="The decimal mark."),
+    click.option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="As gbk."),
+    click.option("--format", type=click.Choice(FORMATS), help="By default, told from the content."),
+    click.option(
+        "--rejects",
+        type=click.Path(dir_okay=False, path_type=Path),
+        help="Save rejected rows here, to be mended and loaded again.",
+    ),
+    click.option("--dry-run", is_flag=True, help="Show how the file is read, and store nothing."),
+    json_option,
+]
+
+ad_pattern_option = click.option(
+    "--ad-pattern",
+    type=_pattern,
+    metavar="REGEX",
+    help="In an access log, finds the ad's id in the URL, as '/click/([^/?]+)'.",
+)
+
+
+def file_options(command: Callable[..., None]) -> Callable[..., None]:
+    for flag in reversed(_FLAGS):
+        command = flag(command)
+    return command
+
+
+def to_options(
+    shape: Shape, columns: Sequence[str], constants: Sequence[str], **others: Any
+) -> Options:
+    return Options(_pairs(shape, columns, "--map"), _pairs(shape, constants, "--set"), **others)
+
+
+def _pairs(shape: Shape, written: Sequence[str], flag: str) -> dict[str, str]:
+    pairs = {}
+    for pair in written:
+        left, equals, right = pair.partition("=")
+        if not (equals and (name := shape.field_named(left))):
+            raise click.BadParameter(
+                f'"{pair}" must begin with FIELD=, where FIELD is one of {", ".join(shape.fields)}',
+                param_hint=flag,
+            )
+        pairs[name] = right.strip()
+    return pairs

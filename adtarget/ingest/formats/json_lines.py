@@ -1,0 +1,51 @@
+"""JSON Lines: an object on each line."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, islice
+
+import orjson
+
+from adtarget.domain.errors import Problem
+from adtarget.ingest.header import match, no_column
+from adtarget.ingest.records import Options, Reading, Record, Shape
+
+_SAMPLED_LINES = 1000
+
+
+def read(lines: Iterator[str], shape: Shape, options: Options) -> Reading:
+    head = list(islice(lines, _SAMPLED_LINES))
+    if "".join(head).lstrip().startswith("["):
+        raise Problem("this is one JSON list; write an object to a line, as jq -c '.[]' does")
+    keys = list(dict.fromkeys(key for line in head for key in _object(line) or ()))
+    places, missing = match(keys, shape, options)
+    if missing and keys:
+        raise no_column(missing, keys)
+
+    @lru_cache(256)
+    def sources(names: tuple[str, ...]) -> list[tuple[str, str]]:
+        return [(name, names[place]) for name, place in match(names, shape, options)[0].items()]
+
+    def records() -> Iterator[Record]:
+        for number, line in enumerate(chain(head, lines), 1):
+            if (given := _object(line)) is not None:
+                yield Record(number, {name: given[key] for name, key in sources(tuple(given))})
+            elif line.strip():
+                yield Record(number, {}, "is not a JSON object", line.rstrip("\r\n"))
+
+    columns = {name: keys[place] for name, place in places.items()}
+    return Reading("JSON Lines", columns, [k for k in keys if k not in columns.values()], records())
+
+
+def _object(line: str) -> dict[str, object] | None:
+    """The line's object, with nested members under dotted names."""
+    try:
+        given = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None
+    if not isinstance(given, dict):
+        return None
+    while nested := [key for key, value in given.items() if isinstance(value, dict)]:
+        for key in nested:
+            given |= {f"{key}.{inner}": value for inner, value in given.pop(key).items()}
+    return given

@@ -1,0 +1,53 @@
+"""Imports one-way links from a user to a friend. Links that are there already stay."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from adtarget.domain import values
+from adtarget.domain.errors import Invalid
+from adtarget.domain.fields import parse_field
+from adtarget.domain.history import History
+from adtarget.domain.visitors import user_key
+from adtarget.ingest.records import Shape
+from adtarget.tables.users import Users
+
+FRIENDS = Shape(["userId", "friendId"], [["userId"], ["friendId"]])
+
+
+class FriendLoader:
+    shape = FRIENDS
+
+    def __init__(self, users: Users, dry_run: bool = False) -> None:
+        self._users = users
+        self._dry_run = dry_run
+
+    def parse(self, fields: Mapping[str, object]) -> tuple[str, str]:
+        user, friend = (
+            parse_field(name, values.name, "" if fields.get(name) is None else fields[name])
+            for name in self.shape.fields
+        )
+        return user_key(user), friend
+
+    def store(self, items: Sequence[tuple[str, str]]) -> list[bool | Invalid]:
+        held = self._users.get({key for key, _ in items})
+        friends = defaultdict(set, {key: set(row.listed("friends")) for key, row in held.items()})
+        outcomes: list[bool | Invalid] = []
+        for key, friend in items:
+            try:
+                if new := friend not in friends[key]:
+                    values.text(values.names_as_text([*friends[key], friend]))
+                friends[key].add(friend)
+                outcomes.append(new)
+            except ValueError as error:
+                outcomes.append(Invalid("friendId", f"makes a list that {error}", friend))
+
+        def befriend(key: str, history: History) -> None:
+            everyone = sorted(friends[key].union(history.listed("friends")))
+            history.set_attribute("friends", values.names_as_text(everyone), 0)
+
+        if not self._dry_run:
+            self._users.change([key for key in friends if friends[key]], befriend)
+        return outcomes
+
+    def finish(self) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""Work on the whole store: checking, repairing, exporting and restoring."""

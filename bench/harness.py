@@ -1,0 +1,36 @@
+"""Running the product's commands, and measuring them."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.support.processes import HBase, clean_environment
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mib: float
+
+
+def adtarget(env: dict[str, str], *arguments: object) -> Cost:
+    started = time.monotonic()
+    command = [sys.executable, "-m", "adtarget", *map(str, arguments)]
+    process = subprocess.Popen(command, env=clean_environment(**env), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert os.waitstatus_to_exitcode(status) == 0, command
+    return Cost(time.monotonic() - started, usage.ru_maxrss / 1024)
+
+
+@contextmanager
+def running_hbase(folder: Path) -> Iterator[HBase]:
+    hbase = HBase(folder / "hbase")
+    try:
+        hbase.run("up")
+        yield hbase
+    finally:
+        hbase.run("down")
