@@ -1,28 +1,47 @@
 """The one place where settings become objects."""
 
 import logging
-import secrets
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from secrets import token_hex
 
 from filelock import FileLock, Timeout
 
+from adtarget.access.keys import TOPIC as KEYS
+from adtarget.access.keys import Keys, key_hash
+from adtarget.access.secrets import TOPIC as SECRETS
+from adtarget.access.secrets import Secrets
 from adtarget.catalogue import index
 from adtarget.catalogue.editor import Editor
+from adtarget.catalogue.spending import Spending
 from adtarget.domain.times import Clock
+from adtarget.privacy.eraser import Eraser
+from adtarget.privacy.veil import TOPIC as ERASURES
+from adtarget.privacy.veil import Veil
+from adtarget.reports.delivery import Delivery
 from adtarget.settings import Settings
 from adtarget.store.base import Store, StoreAway
 from adtarget.sync import follower
 from adtarget.sync.chores import Chores
 from adtarget.tables import layout
+from adtarget.tables.accounts import Accounts
 from adtarget.tables.adverts import Adverts
 from adtarget.tables.feed import Feed
+from adtarget.tables.guards import Guards
 from adtarget.tables.ledger import Ledger
+from adtarget.tables.meta import Meta
 from adtarget.tables.users import Users
 from adtarget.targeting.decision import Decider
 from adtarget.targeting.strategies import all_strategies
+from adtarget.tracking.arrivals import Reception
+from adtarget.tracking.billing import Biller
 from adtarget.tracking.geoip import Locator
+from adtarget.tracking.guard import Guard
 from adtarget.tracking.histories import Histories
+from adtarget.tracking.links import Links
+from adtarget.tracking.openings import Openings
 from adtarget.tracking.recorder import Recorder
 from adtarget.upkeep.check import Checker
 
@@ -45,24 +64,65 @@ class Service:
     ) -> None:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
-        self.clock = clock or Clock(settings.zone)
-        self.store = store or open_store(settings)
+        self.clock = clock = clock or Clock(settings.zone)
+        self.store = store = store or open_store(settings)
 
-        self.adverts = Adverts(self.store, self.clock.zone)
-        self.users = Users(self.store)
-        self.ledger = Ledger(self.store, self.clock)
-        self.feed = Feed(self.store)
+        self.feed = Feed(store)
+        self.adverts = Adverts(store, clock.zone)
+        self.accounts = Accounts(store)
+        self.ledger = Ledger(store, clock)
 
-        self.catalogue = index.Catalogue(self.adverts)
-        self.follower = follower.Follower(self.feed, {index.TOPIC: self.catalogue})
-        self.editor = Editor(self.adverts, self.feed, self.catalogue, self.clock.zone)
+        self.secrets = Secrets(Meta(store, "secret:"), settings.secret)
+        self.keys = Keys(Meta(store, "key:"), self.feed, clock)
+        self.veil = Veil(Meta(store, "erased:"), self.secrets, clock, settings.retention_days)
+        self.users = Users(store, self.veil.redact)
+        self.eraser = Eraser(self.veil, self.users, self.ledger, self.feed, clock)
+
+        self.catalogue = catalogue = index.Catalogue(self.adverts)
+        self.spending = Spending(catalogue, self.accounts)
+        self.editor = Editor(self.adverts, self.feed, catalogue, self.spending, clock.zone)
+
+        privacy: dict[str, follower.Topic] = {SECRETS: self.secrets, ERASURES: self.veil}
+        self.privacy_follower = follower.Follower(self.feed, privacy)
+        """For commands that touch visitors and have no need of the catalogue."""
+        self.topics: dict[str, follower.Topic] = privacy | {
+            KEYS: self.keys,
+            index.TOPIC: self.spending,
+        }
+        self.follower = follower.Follower(self.feed, self.topics)
+
         self.locator = Locator(settings.geoip)
-        self.histories = Histories(self.users)
-        self.recorder = Recorder(self.store, self.ledger, self.histories, self.locator)
-        self.checker = Checker(self.ledger, self.users, self.histories, self.clock)
-        self.decider = Decider(self.users, self.catalogue, all_strategies(), settings, self.clock)
+        self.reception = Reception(self.secrets, self.locator)
+        self.histories = Histories(self.users, self.veil, catalogue, clock, settings.crowd)
+        self.guard = Guard(Guards(store), clock, settings.flood)
+        self.biller = Biller(
+            self.ledger, self.accounts, self.guard, catalogue, self.spending, self.feed, clock
+        )
+        self.recorder = Recorder(
+            store, self.ledger, self.reception, self.veil, self.histories, self.biller
+        )
+        self.links = Links(self.secrets)
+        self.openings = Openings(
+            self.recorder, settings.home / "spool", self.follower.store_is_slow
+        )
+
+        self.decider = Decider(
+            self.users,
+            catalogue,
+            self.spending,
+            all_strategies(),
+            self.locator.locate,
+            settings,
+            clock,
+        )
+        self.checker = Checker(
+            self.ledger, self.users, self.accounts, self.histories, self.veil, self.feed, clock
+        )
+        delivery = Delivery(self.ledger, self.veil, catalogue, clock, settings.currency)
+        self.reports = {"delivery": delivery.delivery, "charges": delivery.charges}
 
         self._chores: Chores | None = None
+        self._electing = threading.Lock()
         self._foreman = FileLock(settings.home / "chores.lock", thread_local=False)
 
     def check_tables(self) -> None:
@@ -84,8 +144,12 @@ class Service:
         with FileLock(path.with_suffix(".lock")):
             if not (path.exists() and path.read_text().strip()):
                 path.touch(mode=0o600)
-                path.write_text(secrets.token_hex(20) + "\n")
+                path.write_text(token_hex(20) + "\n")
             return path.read_text().strip()
+
+    @cached_property
+    def admin_key_hash(self) -> str:
+        return key_hash(self.admin_key)
 
     def start(self) -> None:
         """Load what a worker keeps in memory, and keep it up to date from here on."""
@@ -96,7 +160,10 @@ class Service:
         except StoreAway as error:
             log.warning("not ready until the store answers: %s", error)
         chores.repeat("following changes", self._follow, follower.POLL_SECONDS)
-        chores.repeat("looking for shell edits", self._rescan, pause=2, share=0.02)
+        rescan = self._as_foreman(self.editor.announce_shell_edits)
+        chores.repeat("looking for shell edits", rescan, pause=2, share=0.02)
+        chores.repeat("storing waiting clicks", self._as_foreman(self.openings.drain), pause=0.5)
+        chores.repeat("pruning guards", self._as_foreman(self.guard.prune), pause=600, share=0.01)
 
     def close(self) -> None:
         if self._chores:
@@ -112,13 +179,14 @@ class Service:
             self.follower.check_in()
         self.follower.poll()
 
-    def _is_foreman(self) -> bool:
-        """Whether this is the one worker here that does the chores which need doing only once."""
-        if not self._foreman.is_locked:
-            with suppress(Timeout):
-                self._foreman.acquire(blocking=False)
-        return self._foreman.is_locked and self.follower.loaded
+    def _as_foreman(self, work: Callable[[], object]) -> Callable[[], None]:
+        """The work, done only by the one worker here that holds the lock."""
 
-    def _rescan(self) -> None:
-        if self._is_foreman():
-            self.editor.announce_shell_edits()
+        def chore() -> None:
+            with self._electing, suppress(Timeout):
+                if not self._foreman.is_locked:
+                    self._foreman.acquire(blocking=False)
+            if self._foreman.is_locked and self.follower.loaded:
+                work()
+
+        return chore

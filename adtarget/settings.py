@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -36,6 +37,14 @@ class Settings:
     strategy: str = "industry"
     interest_days: float | None = None
     geoip: Path | None = None
+    secret: str | None = field(default=None, repr=False)
+    public_url: str | None = None
+    trusted_proxies: tuple[IPv4Network | IPv6Network, ...] = ()
+    currency: str = "USD"
+    click_rate: float = 0.005
+    flood: int = 60
+    crowd: int = 10
+    retention_days: float | None = None
 
 
 def hbase_address(written: str) -> HBaseAddress:
@@ -71,6 +80,22 @@ def _positive(written: str) -> float:
     return amount
 
 
+def _share(written: str) -> float:
+    if not 0 <= (share := values.number(written)) <= 1:
+        raise ValueError("must be from 0 to 1")
+    return share
+
+
+def _networks(written: str) -> tuple[IPv4Network | IPv6Network, ...]:
+    return tuple(ip_network(part, strict=False) for part in written.replace(",", " ").split())
+
+
+def _currency(written: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", written.strip()):
+        raise ValueError("is not a currency code such as USD")
+    return written.strip().upper()
+
+
 def _setting(attribute: str, parse: Callable[[str], Any]) -> Field:
     return Field(attribute, parse, about="")
 
@@ -82,6 +107,14 @@ _VARIABLES = {
     "ADTARGET_API_KEY": _setting("api_key", str.strip),
     "ADTARGET_TIMEZONE": _setting("zone", time_zone),
     "ADTARGET_GEOIP": _setting("geoip", _path),
+    "ADTARGET_SECRET": _setting("secret", str.strip),
+    "ADTARGET_PUBLIC_URL": _setting("public_url", lambda url: values.web_address(url).rstrip("/")),
+    "ADTARGET_TRUSTED_PROXIES": _setting("trusted_proxies", _networks),
+    "ADTARGET_CURRENCY": _setting("currency", _currency),
+    "ADTARGET_CLICK_RATE": _setting("click_rate", _share),
+    "ADTARGET_FLOOD_CLICKS": _setting("flood", values.integer(1, 10_000)),
+    "ADTARGET_SHARED_USERS": _setting("crowd", values.integer(2, 1000)),
+    "ADTARGET_RETENTION_DAYS": _setting("retention_days", _positive),
     "ADTARGET_STRATEGY": _setting("strategy", values.name),
     "ADTARGET_INTEREST_DAYS": _setting("interest_days", _positive),
 }

@@ -3,8 +3,9 @@ import os
 import hypothesis
 import pytest
 
+from tests.support.clients import BROWSER, KEY
 from tests.support.needs import program
-from tests.support.processes import HBase
+from tests.support.processes import HBase, Server
 from tests.support.site import Site
 
 hypothesis.settings.register_profile(
@@ -73,6 +74,14 @@ def cli(site):
 
 
 @pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    log = tmp_path_factory.mktemp("demo") / "log"
+    server = Server({"ADTARGET_API_KEY": KEY, "TMPDIR": log.parent}, log, command="demo")
+    yield server.wait()
+    server.kill()
+
+
+@pytest.fixture(scope="session")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -85,7 +94,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A page that fails the test if it asks another host for anything, or a script fails."""
-    context = browser.new_context()
+    context = browser.new_context(user_agent=BROWSER)
     problems = []
 
     def only_loopback(route):

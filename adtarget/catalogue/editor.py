@@ -7,6 +7,7 @@ from adtarget.catalogue.index import TOPIC, Catalogue
 from adtarget.domain import limits
 from adtarget.domain.ads import Ad, parse_ad
 from adtarget.domain.errors import Invalid
+from adtarget.sync.follower import Topic
 from adtarget.tables.adverts import Adverts
 from adtarget.tables.feed import Feed
 
@@ -16,10 +17,13 @@ def catalogue_full() -> Invalid:
 
 
 class Editor:
-    def __init__(self, adverts: Adverts, feed: Feed, catalogue: Catalogue, zone: tzinfo) -> None:
+    def __init__(
+        self, adverts: Adverts, feed: Feed, catalogue: Catalogue, topic: Topic, zone: tzinfo
+    ) -> None:
         self._adverts = adverts
         self._feed = feed
         self._catalogue = catalogue
+        self._topic = topic
         self._zone = zone
 
     def replace(self, ad_id: str, fields: Mapping[str, object]) -> tuple[Ad, bool]:
@@ -55,4 +59,4 @@ class Editor:
 
     def _announce(self, ad_id: str) -> None:
         self._feed.publish(TOPIC, [ad_id])
-        self._catalogue.update([ad_id])
+        self._topic.update([ad_id])

@@ -27,6 +27,15 @@ class Catalogue:
     def get(self, ad_id: str) -> Ad | None:
         return self._by_id.get(ad_id)
 
+    def get_fresh(self, ad_id: str) -> Ad | None:
+        """As `get`, but it also finds an ad that another worker stored a moment ago."""
+        return self._by_id.get(ad_id) or self._adverts.get([ad_id]).get(ad_id)
+
+    def spelling_of(self, industry: str) -> str:
+        """One spelling for all that differ only in case."""
+        ads = self.in_industry(industry)
+        return ads[0].industry if ads else industry
+
     def ranked(self) -> Sequence[Ad]:
         return self._ranked
 

@@ -2,20 +2,24 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import click
 import orjson
+from rich.cells import cell_len
 
+from adtarget.reports.sheet import cell_text
 from adtarget.service import Service
 from adtarget.settings import read_settings
+
+_FIGURE = re.compile(r"[-\d.]*")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def open_service(*, check_tables: bool = True, **overrides: Any) -> Service:
+def open_service(*, check_tables: bool = True, ads: bool = False, **overrides: Any) -> Service:
     """The service that the environment describes. It closes when the command ends."""
     given = {name: value for name, value in overrides.items() if value is not None}
     service = Service(replace(read_settings(os.environ), **given))
@@ -23,6 +27,7 @@ def open_service(*, check_tables: bool = True, **overrides: Any) -> Service:
     tell(f"Store: {service.store}. Time zone: {service.clock.zone}.")
     if check_tables:
         service.check_tables()
+        (service.follower if ads else service.privacy_follower).catch_up()
     return service
 
 
@@ -42,3 +47,29 @@ def print_figures(figures: Mapping[str, object], as_json: bool) -> None:
     for name, value in figures.items():
         words = re.sub("(?<=[a-z])([A-Z])", r" \1", name).lower()
         click.echo(f"{words:<20}{value:,}" if type(value) is int else f"{words:<20}{value}")
+
+
+def print_table(rows: Sequence[Mapping[str, object]]) -> None:
+    if not rows:
+        click.echo("Nothing to show.")
+        return
+    lines = [
+        list(rows[0]),
+        *([printable(cell_text(value)) for value in row.values()] for row in rows),
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    numeric = [
+        all(_FIGURE.fullmatch(cell) for cell in column) for column in zip(*lines[1:], strict=True)
+    ]
+    for line in lines:
+        padded = (
+            gap + cell if to_right else cell + gap
+            for cell, width, to_right in zip(line, widths, numeric, strict=True)
+            for gap in [" " * (width - cell_len(cell))]
+        )
+        click.echo("  ".join(padded).rstrip())
+
+
+def printable(text: str) -> str:
+    """Stored text must not steer the terminal."""
+    return text if text.isprintable() else repr(text)[1:-1]

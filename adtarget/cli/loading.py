@@ -48,7 +48,8 @@ def ads(zone: Any, dry_run: bool, **flags: Any) -> None:
 @file_options
 def friends(zone: Any, dry_run: bool, **flags: Any) -> None:
     """Add one-way links, from the columns userId and friendId."""
-    _load(FriendLoader(open_service(zone=zone).users, dry_run), dry_run, **flags)
+    service = open_service(zone=zone)
+    _load(FriendLoader(service.users, service.veil, dry_run), dry_run, **flags)
 
 
 @click.command()
@@ -79,7 +80,8 @@ def replay(
         _run(EVENTS, run.send, run.finish, tally, dry_run, **flags)
     else:
         service = open_service(zone=zone)
-        _load(EventLoader(service.recorder, service.clock, dry_run), dry_run, **flags)
+        loader = EventLoader(service.recorder, service.clock, service.privacy_follower, dry_run)
+        _load(loader, dry_run, **flags)
 
 
 def _load(loader: Loader, dry_run: bool, **flags: Any) -> None:

@@ -9,7 +9,7 @@ import orjson
 from adtarget.service import Service
 from adtarget.settings import Settings
 from adtarget.tables.layout import shell_script
-from adtarget.web import create_app
+from adtarget.web.app import create_app
 
 
 def schema_files() -> dict[str, str]:

@@ -5,7 +5,6 @@ import shlex
 import shutil
 import socket
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -13,7 +12,7 @@ import click
 from adtarget.cli.context import open_service, tell
 from adtarget.domain.errors import Problem
 from adtarget.service import Service
-from adtarget.settings import read_settings
+from adtarget.settings import Settings, read_settings
 from adtarget.store.base import StoreAway
 
 _DEFAULT_BIND = "127.0.0.1:8000"
@@ -55,37 +54,39 @@ def demo(bind: str | None, workers: int) -> None:
     from adtarget.web.server import Server
 
     try:
-        _check_free(bind or _DEFAULT_BIND)
+        bind = _check_free(bind or _DEFAULT_BIND)
     except Problem:
         if bind:
             raise
-        bind = "127.0.0.1:0"
+        bind = _check_free("127.0.0.1:0")
+    url = "http://" + bind.replace("0.0.0.0:", "127.0.0.1:")
     home = Path(tempfile.mkdtemp(prefix="adtarget-demo-"))
-    service = Service(replace(read_settings(os.environ), home=home, store=None))
+    # Of the user's settings only these apply, so that nothing of theirs is touched.
+    own = read_settings(os.environ)
+    service = Service(Settings(home, api_key=own.api_key, zone=own.zone, strategy=own.strategy))
     service.check_tables()
-    ads, events = sample.load(service)
+    ads, events = sample.load(service, url)
     key = service.admin_key
     service.close()
 
-    def greet(url: str) -> None:
+    def greet(_: str) -> None:
         click.echo(f"Serving {ads:,} generated ads and {events:,} generated events at {url}\n")
         click.echo(tour.text(url, key, shlex.quote(str(home))))
 
-    Server(
-        service.settings, bind or _DEFAULT_BIND, workers, greet, lambda: shutil.rmtree(home)
-    ).run()
+    Server(service.settings, bind, workers, greet, lambda: shutil.rmtree(home), demo=True).run()
 
 
-def _check_free(bind: str) -> None:
-    """Fail at once and in plain words, where gunicorn would retry."""
+def _check_free(bind: str) -> str:
+    """Fail at once and in plain words, where gunicorn would retry. Port 0 becomes a free one."""
     host, _, port = bind.rpartition(":")
     if host == "unix":
-        return
+        return bind
     if not (port.isdecimal() and int(port) < 65536):
         raise click.BadParameter("must be HOST:PORT", param_hint="--bind")
     family = socket.AF_INET6 if host.startswith("[") else socket.AF_INET
     try:
-        socket.create_server((host.strip("[]"), int(port)), family=family).close()
+        with socket.create_server((host.strip("[]"), int(port)), family=family) as listener:
+            return f"{host}:{listener.getsockname()[1]}"
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise Problem(f"cannot listen on {bind}: {cause}; choose another with --bind") from None

@@ -7,7 +7,7 @@ from itertools import islice
 import click
 
 from adtarget.catalogue.index import TOPIC
-from adtarget.cli.context import json_option, open_service, print_json, tell
+from adtarget.cli.context import json_option, open_service, print_json, printable, tell
 from adtarget.domain import times, visitors
 from adtarget.domain.errors import Problem
 from adtarget.store.base import Row
@@ -95,9 +95,7 @@ def _text(value: bytes) -> str:
 
 
 def _printable(value: bytes) -> str:
-    """Stored text must not steer the terminal."""
-    text = _text(value)
-    return text if text.isprintable() else repr(text)[1:-1]
+    return printable(_text(value))
 
 
 COMMANDS = [init, get, scan, refresh]

@@ -13,21 +13,24 @@ from adtarget.service import Service
 _VISITORS = 600
 
 
-def load(service: Service) -> tuple[int, int]:
+def load(service: Service, url: str) -> tuple[int, int]:
     """Returns how many ads and events were stored."""
     random = Random(1)
-    ads = list(_ads(random))
+    ads = list(_ads(random, url))
     service.adverts.put(ads)
+    service.follower.catch_up()
     events = list(_events(random, service.clock.now()))
     return len(ads), sum(stored.new for stored in service.recorder.replay(events))
 
 
-def _ads(random: Random) -> Iterator[Ad]:
+def _ads(random: Random, site: str) -> Iterator[Ad]:
     for industry, shelf in SHELVES.items():
         for place, (ad_id, title, text) in enumerate(shelf.products):
-            money = Decimal(random.randrange(10, 150)).scaleb(-2)
+            # Each industry's first ad earns most, so a stranger sees a mix, led by the sofa.
+            cents = random.randrange(10, 150) if place else 200 - 5 * list(SHELVES).index(industry)
+            money = Decimal(cents).scaleb(-2)
             merchant = shelf.merchants[place % len(shelf.merchants)]
-            url = f"https://example.com/{ad_id}"
+            url = f"{site}/demo/shop/{ad_id}"
             yield Ad(ad_id, industry, money, merchant, title, text, url, tags=shelf.tags)
 
 

@@ -25,4 +25,5 @@ def text(url: str, key: str, home: str) -> str:
 ADTARGET_STORE= ADTARGET_HOME={home} {shlex.join(command)} get USER 11.11.11.1
 
 Ctrl-C stops the demo and removes its data.
-Every call, to try in a browser: {url}/docs"""
+Every call, to try in a browser: {url}/docs
+A news page with ads to click:   {url}/demo"""

@@ -14,6 +14,10 @@ from adtarget.domain.fields import Field, parse_fields
 TYPES = ("click", "impression", "view", "like", "cart", "purchase", "rating", "search")
 
 
+NOT_A_PERSON = frozenset(("crawler", "prefetch", "head", "test"))
+"""The flags of events from which nothing is learned."""
+
+
 class Event(NamedTuple):
     time: int
     type: str = "click"
@@ -37,6 +41,12 @@ class Event(NamedTuple):
     age_group: str | None = None
     # Sets apart events that came with neither a time nor an id, however alike they are.
     nonce: str | None = None
+    # Why the event may not be billed, where that was plain when it arrived.
+    flag: str | None = None
+    # From a tracking link: what chose the ad, the experiment's arm, and when it was pushed.
+    strategy: str | None = None
+    arm: str | None = None
+    pushed: int | None = None
 
 
 EVENT_FIELDS = {
@@ -98,6 +108,21 @@ def _require_parts(event: Event) -> None:
         raise Invalid("adId", "is required")
     if event.type == "rating" and event.rating is None:
         raise Invalid("rating", "is required for a rating")
+
+
+def without_visitor(event: Event) -> Event:
+    personal = (
+        "ip",
+        "user_id",
+        "link",
+        "user_agent",
+        "area",
+        "country",
+        "gender",
+        "age",
+        "age_group",
+    )
+    return event._replace(**dict.fromkeys(personal))  # type: ignore[arg-type]
 
 
 def event_fields(event: Event) -> dict[str, object]:

@@ -1,14 +1,17 @@
 """What is remembered of one visitor: bounded, and the same in whatever order events arrive."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC
 from itertools import islice
 from typing import Any, NamedTuple
 
-from adtarget.domain import limits, values
+from adtarget.domain import limits, times, values
 from adtarget.domain.events import Event
 
 KEPT = 30
+_CROWD_DAYS = 7
+_CAPPED_ADS = 200
 TYPED = -1
 """The value of a click that was typed in the shell, and is not in the ledger."""
 LISTS = ("interests", "friends")
@@ -39,6 +42,10 @@ class History:
     """The latest click, with its link as the value."""
     undated: Entry | None = None
     """A click typed in the shell with no credible time. It is the latest until another comes."""
+    users: dict[str, list[str]] = field(default_factory=dict)
+    """In an address's row: for each recent day in UTC, enough of its users to tell a crowd."""
+    seen: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """For the latest day and each capped ad, its impressions."""
 
     @property
     def latest_click(self) -> Entry | None:
@@ -87,12 +94,60 @@ class History:
         if self.click is None or click > self.click:
             self.click = click
 
-    def set_attribute(self, name: str, text: str, time: int) -> None:
+    def set_attribute(self, name: str, text: str, time: int, other: str = "") -> None:
         """Give an attribute a value that wins over all given so far."""
         held = self.attributes.get(name)
         time = max(time, held[0] + 1) if held else time
         # No event gives a list, so a list needs no time to be compared by.
-        self.attributes[name] = [0 if name in LISTS else time, text, ""]
+        self.attributes[name] = [0 if name in LISTS else time, text, other]
+
+    def note_user(self, time: int, user_id: str, crowd: int) -> None:
+        day = str(time // times.DAY)
+        self.users[day] = sorted({*self.users.get(day, ()), user_id})[:crowd]
+        first = max(map(int, self.users)) - _CROWD_DAYS
+        self.users = {day: ids for day, ids in self.users.items() if int(day) >= first}
+
+    def is_shared(self, crowd: int) -> bool:
+        """Whether so many users came from here in one day, within a week of the latest click."""
+        if not self.users:
+            return False
+        first = (self.click[0] if self.click else 0) // times.DAY - _CROWD_DAYS
+        return any(len(ids) >= crowd and int(day) >= first for day, ids in self.users.items())
+
+    def note_impression(self, day: str, ad_id: str, identity: str, cap: int) -> None:
+        if day >= max(self.seen, default=day):
+            ads = self.seen.get(day, {})
+            self.seen = {day: ads}
+            if ad_id in ads or len(ads) < _CAPPED_ADS:
+                ads[ad_id] = sorted({*ads.get(ad_id, ()), identity})[: cap + KEPT]
+
+    def impressions(self, day: str, ad_id: str) -> int:
+        return len(self.seen.get(day, {}).get(ad_id, ()))
+
+    def forget(self, is_hidden: Callable[[int, str], bool]) -> None:
+        """Drop whatever has a time and an other name that `is_hidden`. Declared lists stay."""
+
+        def stays(entry: Entry) -> bool:
+            return not is_hidden(entry[0], entry[2])
+
+        kept = {kind: list(filter(stays, entries)) for kind, entries in self.actions.items()}
+        self.actions = {kind: entries for kind, entries in kept.items() if entries}
+        self.attributes = {
+            name: entry for name, entry in self.attributes.items() if name in LISTS or stays(entry)
+        }
+        if self.undated and not stays(self.undated):
+            self.undated = None
+        if self.click and not stays(self.click):
+            clicks = self.actions.get("click")
+            self.click = [*clicks[0][:3], ""] if clicks else None
+        users = {
+            day: [user for user in ids if not is_hidden(int(day) * times.DAY, user)]
+            for day, ids in self.users.items()
+        }
+        self.users = {day: ids for day, ids in users.items() if ids}
+        for day in list(self.seen):
+            if is_hidden(times.parse_time(day, UTC) + 2 * times.DAY, ""):
+                del self.seen[day]
 
     def _note(self, kind: str, entry: Entry) -> bool:
         """Merge an entry, and say whether it was news."""

@@ -129,4 +129,15 @@ def web_address(value: object) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or _CONTROL.search(url):
         raise ValueError("must be an http:// or https:// address")
+    try:
+        # A redirect needs both, and raises where it cannot have them.
+        parts.hostname.encode("idna"), parts.port
+    except ValueError:
+        raise ValueError("has a host or a port that cannot be reached") from None
     return url
+
+
+def size(value: object) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d{1,5}) ?[xX\u00d7] ?(\d{1,5})", text(value))):
+        raise ValueError("must be a width and a height, as in 300x250")
+    return int(found[1]), int(found[2])

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from adtarget.domain.events import EVENT_FIELDS, Event, parse_event
 from adtarget.domain.times import Clock
 from adtarget.ingest.records import Shape
+from adtarget.sync.follower import Follower
 from adtarget.tracking.recorder import Recorder
 
 EVENTS = Shape(list(EVENT_FIELDS), [["ip", "userId", "orderId"], ["adId", "query"], ["time"]])
@@ -13,9 +14,12 @@ EVENTS = Shape(list(EVENT_FIELDS), [["ip", "userId", "orderId"], ["adId", "query
 class EventLoader:
     shape = EVENTS
 
-    def __init__(self, recorder: Recorder, clock: Clock, dry_run: bool = False) -> None:
+    def __init__(
+        self, recorder: Recorder, clock: Clock, privacy: Follower, dry_run: bool = False
+    ) -> None:
         self._recorder = recorder
         self._clock = clock
+        self._privacy = privacy
         self._dry_run = dry_run
 
     def parse(self, fields: Mapping[str, object]) -> Event:
@@ -24,6 +28,7 @@ class EventLoader:
     def store(self, items: Sequence[Event]) -> list[bool]:
         if self._dry_run:
             return [True] * len(items)
+        self._privacy.catch_up()
         return [stored.new for stored in self._recorder.replay(items)]
 
     def finish(self) -> None:

@@ -9,6 +9,7 @@ from adtarget.domain.fields import parse_field
 from adtarget.domain.history import History
 from adtarget.domain.visitors import user_key
 from adtarget.ingest.records import Shape
+from adtarget.privacy.veil import Veil
 from adtarget.tables.users import Users
 
 FRIENDS = Shape(["userId", "friendId"], [["userId"], ["friendId"]])
@@ -17,8 +18,9 @@ FRIENDS = Shape(["userId", "friendId"], [["userId"], ["friendId"]])
 class FriendLoader:
     shape = FRIENDS
 
-    def __init__(self, users: Users, dry_run: bool = False) -> None:
+    def __init__(self, users: Users, veil: Veil, dry_run: bool = False) -> None:
         self._users = users
+        self._veil = veil
         self._dry_run = dry_run
 
     def parse(self, fields: Mapping[str, object]) -> tuple[str, str]:
@@ -26,6 +28,8 @@ class FriendLoader:
             parse_field(name, values.name, "" if fields.get(name) is None else fields[name])
             for name in self.shape.fields
         )
+        if any(self._veil.erased_until(user_key(name)) >= 0 for name in (user, friend)):
+            raise Invalid("the link", "names a user who was erased")
         return user_key(user), friend
 
     def store(self, items: Sequence[tuple[str, str]]) -> list[bool | Invalid]:

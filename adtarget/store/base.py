@@ -54,8 +54,8 @@ class Store(Protocol):
         HBase can apply the write and still answer false, so read before going on.
         """
 
-    def delete(self, table: str, keys: Collection[bytes]) -> None:
-        """Remove whole rows. Whatever is written after this returns is kept."""
+    def delete(self, table: str, keys: Collection[bytes], until: int | None = None) -> None:
+        """Remove rows, or their cells dated up to `until`. Whatever is written next is kept."""
 
     def tick(self) -> None:
         """Make sure that whatever is written next wins over every cell read so far."""

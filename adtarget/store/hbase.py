@@ -105,12 +105,12 @@ class HBaseStore:
 
         return self._pool.call(send, repeatable=False)
 
-    def delete(self, table: str, keys: Collection[bytes]) -> None:
+    def delete(self, table: str, keys: Collection[bytes], until: int | None = None) -> None:
         rows = self.get(table, keys)
         if not rows:
             return
         # Dated, so that a delete which times out and lands late spares what was written since.
-        newest = max(timestamp for row in rows.values() for _, timestamp in row.values())
+        newest = until or max(timestamp for row in rows.values() for _, timestamp in row.values())
 
         def send(connection: happybase.Connection) -> None:
             with connection.table(table).batch(newest, transaction=True) as batch:

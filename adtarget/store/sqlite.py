@@ -109,9 +109,12 @@ class SQLiteStore:
         except sqlite3.Error as error:
             raise self._away(error) from error
 
-    def delete(self, table: str, keys: Collection[bytes]) -> None:
+    def delete(self, table: str, keys: Collection[bytes], until: int | None = None) -> None:
+        doomed = [(key, until) for key in keys]
         with self.grouped():
-            self._db.executemany(f'DELETE FROM "{table}" WHERE key = ?', [(key,) for key in keys])
+            self._db.executemany(
+                f'DELETE FROM "{table}" WHERE key = ? AND ts <= ifnull(?, ts)', doomed
+            )
 
     def tick(self) -> None:
         """No write lands late here, so the later of two equal timestamps is the newer."""

@@ -13,6 +13,7 @@ from adtarget.tables.feed import Feed
 EVERYTHING = "*"
 POLL_SECONDS = 0.1
 CHECK_IN_SECONDS = 2.0
+_SLOW_SECONDS = 0.5
 _SILENT_SECONDS = 8.0
 _PATIENCE_SECONDS = 300.0
 
@@ -31,7 +32,7 @@ class Follower:
         self._topics = topics
         self._name = secrets.token_hex(8)
         self._sequence: int | None = None
-        self._heard = float("-inf")
+        self._asked = float("inf")
         self._reading = threading.Lock()
         self._checking_in = threading.Lock()
 
@@ -39,16 +40,16 @@ class Follower:
     def loaded(self) -> bool:
         return self._sequence is not None
 
-    @property
-    def in_touch(self) -> bool:
-        """Whether the store has answered lately."""
-        return time.monotonic() - self._heard < _SILENT_SECONDS / 2
+    def store_is_slow(self) -> bool:
+        """Whether a read of the feed has gone unanswered for a while."""
+        return time.monotonic() - self._asked > _SLOW_SECONDS
 
     def catch_up(self) -> bool:
         """Apply what has changed, and say whether anything had."""
         with self._reading:
+            self._asked = min(self._asked, time.monotonic())
             sequence, latest = self._feed.read()
-            self._heard = time.monotonic()
+            self._asked = float("inf")
             if sequence == self._sequence:
                 return False
             behind = -1 if self._sequence is None else sequence - self._sequence
@@ -71,7 +72,6 @@ class Follower:
         """Tell `wait_for_workers` that this worker is alive, and how far it has read."""
         with self._checking_in:
             self._feed.check_in(self._name, self._sequence or 0)
-            self._heard = time.monotonic()
 
     def check_out(self) -> None:
         self._feed.check_out([self._name])

@@ -1,13 +1,14 @@
 """EVENT: the ledger. Each event is stored once, under `<shard>:<time>:<digest>`."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC
 from typing import Any, NamedTuple
 
 import orjson
 
 from adtarget.domain import times
+from adtarget.domain.billing import Verdict
 from adtarget.domain.events import EVENT_FIELDS, Event, digest
 from adtarget.store.base import Row, Store, StoreAway, value_of
 from adtarget.tables.layout import EVENT
@@ -16,12 +17,14 @@ SHARDS = "0123456789abcdef"
 
 LIVE = b"e:live"
 FILE = b"e:file"
+_BILL = b"e:bill"
+_VOID = b"e:void"
 ALIAS = b"e:key"
-NOTES = ("nonce", "arrived", "stamp")
+NOTES = (*Event._fields[len(EVENT_FIELDS) :], "arrived", "stamp")
 """What a cell holds besides the fields of the API."""
 _ROWS_PER_CALL = 1000
 
-_NAMES = (*EVENT_FIELDS, "nonce")
+_NAMES = (*EVENT_FIELDS, *NOTES[:-2])
 _ATTRIBUTES = dict(zip(_NAMES, Event._fields, strict=True))
 
 
@@ -33,6 +36,30 @@ class Stored(NamedTuple):
     arrived: int
     live: bool
     new: bool = False
+    bill: Verdict = Verdict()
+    void: Verdict | None = None
+
+    @property
+    def is_billable(self) -> bool:
+        event = self.event
+        return self.live and event.type == "click" and event.bill is not False and not event.flag
+
+    @property
+    def why_unbilled(self) -> str | None:
+        if self.bill.amount:
+            return "void" if self.void else None
+        if self.is_billable:
+            return self.bill.reason or "unfinished"
+        return self.event.flag or ("unbillable" if self.live else "history")
+
+    def having(self, verdict: Verdict) -> "Stored":
+        return (
+            self._replace(void=verdict) if verdict.reason == "void" else self._replace(bill=verdict)
+        )
+
+
+Veiled = Callable[[Event], Event]
+"""Gives an event as it may be stored. Its key is that of the whole event, so it is stored once."""
 
 
 def event_key(event: Event) -> bytes:
@@ -49,11 +76,11 @@ class Ledger:
         self._store = store
         self._clock = clock
 
-    def append_live(self, event: Event) -> Stored:
+    def append_live(self, event: Event, veiled: Veiled) -> Stored:
         """Store an event unless it is there, whoever else is storing it at the same moment."""
         key = self._keys([event])[0]
-        event = _at_key_time(event, key)
-        if not event.nonce and (held := self.get([key])):
+        event = veiled(_at_key_time(event, key))
+        if (event.event_id or not event.nonce) and (held := self.get([key])):
             return held[key]
         now = self._clock.now()
         cell = _encode(event, arrived=now, stamp=secrets.token_hex(4))
@@ -64,7 +91,7 @@ class Ledger:
             raise StoreAway("the ledger changed while an event was being stored")
         return stored._replace(new=value_of(row, LIVE) == cell)
 
-    def append_history(self, events: Sequence[Event]) -> list[Stored]:
+    def append_history(self, events: Sequence[Event], veiled: Veiled) -> list[Stored]:
         """Store events from a file, in bulk. They have their own column, and a live copy wins."""
         now = self._clock.now()
         keys = self._keys(events)
@@ -72,9 +99,8 @@ class Ledger:
         results = []
         cells: dict[bytes, dict[bytes, bytes]] = {}
         for key, event in zip(keys, events, strict=True):
-            stored = held.get(key)
+            stored, event = held.get(key), veiled(_at_key_time(event, key))
             if stored is None or (not stored.live and _outranks(event, stored.event)):
-                event = _at_key_time(event, key)
                 cells[key] = {FILE: _encode(event, arrived=now)}
                 held[key] = Stored(key, event, now, live=False)
             results.append(stored is None)
@@ -99,6 +125,31 @@ class Ledger:
             for key, row in self._store.scan(EVENT, first, last.encode()):
                 if stored := decode(key, row):
                     yield stored
+
+    def enter(self, key: bytes, verdict: Verdict) -> None:
+        """Copy a change of the account to its event. It is final, so it overrides a refusal."""
+        column = _VOID if verdict.reason == "void" else _BILL
+        self._store.put(EVENT, {key: {column: _encode_verdict(verdict)}})
+
+    def refuse(self, key: bytes, verdict: Verdict) -> Verdict:
+        """Say why a click is not billed, unless it has a verdict. Returns the one that it has."""
+        if self._store.swap(EVENT, key, _BILL, None, _encode_verdict(verdict)):
+            return verdict
+        return self.get([key])[key].bill
+
+    def rewrite(self, keys: Sequence[bytes], change: Callable[[Event], Event]) -> None:
+        """The one exception to the ledger's immutability, for erasure."""
+        changes: dict[bytes, dict[bytes, bytes]] = {}
+        for key, row in self._store.get(EVENT, keys).items():
+            for column in row.keys() & {LIVE, FILE}:
+                if stored := decode(key, {column: row[column]}):
+                    cell = _encode(change(stored.event), arrived=stored.arrived)
+                    changes.setdefault(key, {})[column] = cell
+        self._store.put(EVENT, changes)
+
+    def delete(self, doomed: Sequence[Stored]) -> None:
+        aliases = [alias_of(stored.key) for stored in doomed if stored.event.event_id]
+        self._store.delete(EVENT, [*aliases, *(stored.key for stored in doomed)])
 
     def _keys(self, events: Sequence[Event]) -> list[bytes]:
         """An `eventId` claims its key in an alias row first, since a retry's time may differ."""
@@ -128,7 +179,15 @@ def decode(key: bytes, row: Row) -> Stored | None:
     arrived = fields.pop("arrived")
     fields.pop("stamp", None)
     event = Event(**{_ATTRIBUTES[name]: value for name, value in fields.items()})
-    return Stored(key, event, arrived, live is not None)
+    stored = Stored(key, event, arrived, live is not None)
+    for column in (_BILL, _VOID) if len(row) > 1 else ():
+        if verdict := value_of(row, column):
+            stored = stored.having(Verdict(**orjson.loads(verdict)))
+    return stored
+
+
+def _encode_verdict(verdict: Verdict) -> bytes:
+    return orjson.dumps({name: value for name, value in verdict._asdict().items() if value})
 
 
 def _encode(event: Event, **arrival: Any) -> bytes:

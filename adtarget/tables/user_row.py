@@ -92,14 +92,14 @@ def _adopt_typed(key: str, row: Row, history: History, written_at: int) -> None:
             typed.pop(name, None)
             if timestamp >= written_at and texts[name].encode() != shown.get(_COLUMNS[name], b""):
                 typed[name] = timestamp
+    other = texts["userId"] if "userId" in typed and not is_user(key) else ""
     if texts.get("adId") and (typed_at := max(typed.get(name, 0) for name in _CLICK)):
-        other = texts["userId"] if "userId" in typed and not is_user(key) else ""
         try:
             _adopt_click(history, texts, other, typed_at)
         except ValueError as error:
             _report(key, f"the click typed there is skipped: its time or adId {error}")
     for name in typed.keys() & ATTRIBUTES:
-        history.set_attribute(name, texts[name], history.click[0] if history.click else 0)
+        history.set_attribute(name, texts[name], history.click[0] if history.click else 0, other)
 
 
 def _adopt_click(history: History, texts: dict[str, str], other: str, typed_at: int) -> None:

@@ -15,17 +15,37 @@ Change = Callable[[str, History], None]
 
 
 class Users:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, redact: Change) -> None:
+        """Every history that is read passes through `redact` first."""
         self._store = store
+        self._redact = redact
 
     def get(self, keys: Collection[str], timeout: float | None = None) -> dict[str, History]:
         rows = self._store.get(USER, [key.encode() for key in keys], timeout)
-        return {key: user_row.decode(key, row) for key in keys if (row := rows.get(key.encode()))}
+        return {key: self._decode(key, row) for key in keys if (row := rows.get(key.encode()))}
 
     def scan(self) -> Iterator[tuple[str, History]]:
         for raw, row in self._store.scan(USER):
             key = raw.decode(errors="replace")
-            yield key, user_row.decode(key, row)
+            yield key, self._decode(key, row)
+
+    def stale(self) -> Iterator[str]:
+        """The rows that still hold something which is redacted."""
+        for raw, row in self._store.scan(USER):
+            key = raw.decode(errors="replace")
+            if self._decode(key, row) != user_row.decode(key, row):
+                yield key
+
+    def rewrite(self, keys: Collection[str]) -> None:
+        """Write rows as they read once redacted, and delete those with nothing left."""
+        self.change(keys, lambda key, history: None)
+        rows = self._store.get(USER, [key.encode() for key in keys])
+        for key, row in rows.items():
+            if value_of(row, RECENT) == b"{}":
+                self._store.delete(USER, [key], max(cell[1] for cell in row.values()))
+
+    def delete(self, keys: Collection[str]) -> None:
+        self._store.delete(USER, [key.encode() for key in keys])
 
     def would_change(self, keys: Collection[str], change: Change) -> set[str]:
         """The rows that lack some of the change, or do not show what they hold."""
@@ -33,7 +53,7 @@ class Users:
         differing = set()
         for key in keys:
             row = rows.get(key.encode(), {})
-            history = user_row.decode(key, row)
+            history = self._decode(key, row)
             before = user_row.encode(history)
             change(key, history)
             if before != user_row.encode(history) or not user_row.shows(row, history):
@@ -48,6 +68,11 @@ class Users:
                 if not (pending := self._try_change(pending, change)):
                     break
 
+    def _decode(self, key: str, row: Row) -> History:
+        history = user_row.decode(key, row)
+        self._redact(key, history)
+        return history
+
     def _try_change(self, keys: list[bytes], change: Change) -> list[bytes]:
         """Returns the keys that another writer got to first."""
         rows = self._store.get(USER, keys)
@@ -55,7 +80,7 @@ class Users:
         written: dict[bytes, bytes] = {}
         for key in keys:
             row = rows.get(key, {})
-            history = user_row.decode(key.decode(), row)
+            history = self._decode(key.decode(), row)
             change(key.decode(), history)
             encoded = user_row.encode(history)
             if encoded != (value_of(row, RECENT) or b"{}") or user_row.cells_to_show(history, row):
@@ -86,7 +111,7 @@ class Users:
         shared = max((rows[key][RECENT][1] for key in ours), default=0)
         puts: dict[int, dict[bytes, dict[bytes, bytes]]] = defaultdict(dict)
         for key, row in rows.items():
-            history = histories[key] if key in ours else user_row.decode(key.decode(), row)
+            history = histories[key] if key in ours else self._decode(key.decode(), row)
             if cells := user_row.cells_to_show(history, row):
                 newest = max(timestamp for _, timestamp in row.values())
                 puts[max(newest, shared) if key in ours else newest][key] = cells

@@ -1,77 +1,107 @@
 """Read the visitor, let a strategy propose, drop what is not eligible, and cut to the limit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from heapq import nsmallest
 from itertools import islice
+from random import Random
 from typing import NamedTuple
 
 from adtarget.catalogue.index import Catalogue
+from adtarget.catalogue.spending import Spending
 from adtarget.domain import times
 from adtarget.domain.errors import Invalid
+from adtarget.domain.places import Place
 from adtarget.domain.visitors import user_key
 from adtarget.settings import Settings
 from adtarget.store.base import StoreAway
 from adtarget.tables.users import Users
+from adtarget.targeting.eligibility import Eligibility
 from adtarget.targeting.strategies.base import Candidate, Strategy
 from adtarget.targeting.strategies.fallback import Fallback
-from adtarget.targeting.visit import Ask, LastClick, Visit
+from adtarget.targeting.visit import Ask, Visit
 
 _READ_SECONDS = 0.2
+_ROTATED = 10_000
+_EXPLAINED = 1000
+_FALLBACK = Fallback()
 
 
 class Decision(NamedTuple):
+    visit: Visit
     ads: list[Candidate]
-    last_click: LastClick | None
-    degraded: bool
+    dropped: dict[str, str]
+    """Under `explain`, the rule that dropped each ad."""
 
 
+@dataclass(frozen=True, slots=True)
 class Decider:
-    def __init__(
-        self,
-        users: Users,
-        catalogue: Catalogue,
-        strategies: Mapping[str, Strategy],
-        settings: Settings,
-        clock: times.Clock,
-    ) -> None:
-        self._users = users
-        self._catalogue = catalogue
-        self._strategies = strategies
-        self._settings = settings
-        self._clock = clock
-        self._strategy(settings.strategy, "ADTARGET_STRATEGY")
+    users: Users
+    catalogue: Catalogue
+    spending: Spending
+    strategies: Mapping[str, Strategy]
+    locate: Callable[[str], Place]
+    settings: Settings
+    clock: times.Clock
+    random: Random = field(default_factory=Random)
+
+    def __post_init__(self) -> None:
+        self.strategy(self.settings.strategy, "ADTARGET_STRATEGY")
 
     def decide(self, ask: Ask) -> Decision:
-        strategy = self._strategy(ask.strategy or self._settings.strategy, "strategy")
-        visit = Visit(ask, self._clock.now())
+        return self.choose(self.visit(ask))
+
+    def visit(self, ask: Ask) -> Visit:
+        """The one read of the store."""
+        visit = Visit(ask, self.clock.now())
+        if not visit.is_known:
+            return visit
+        address, user = ask.ip, ask.user_id and user_key(ask.user_id)
         try:
-            self._read_visitor(visit)
-            degraded = False
+            histories = self.users.get([key for key in (address, user) if key], _READ_SECONDS)
         except StoreAway:
-            degraded = True
-        ads = self._eligible(strategy, visit)
-        if not ads and ask.fallback:
-            ads = self._eligible(Fallback(), visit)
-        return Decision(ads[ask.offset :], visit.last_click, degraded)
-
-    def _strategy(self, name: str, asked_by: str) -> Strategy:
-        if name not in self._strategies:
-            raise Invalid(asked_by, f"must be one of {', '.join(self._strategies)}", name)
-        return self._strategies[name]
-
-    def _read_visitor(self, visit: Visit) -> None:
-        address, user = visit.ask.ip, visit.ask.user_id and user_key(visit.ask.user_id)
-        histories = self._users.get([key for key in (address, user) if key], _READ_SECONDS)
+            visit.degraded = True
+            return visit
         visit.address, visit.user = histories.get(address or ""), histories.get(user or "")
-        if days := self._settings.interest_days:
+        visit.shared = visit.address is not None and visit.address.is_shared(self.settings.crowd)
+        if days := self.settings.interest_days:
             visit.since = visit.now - int(days * times.DAY)
-        visit.find_last_click(self._catalogue)
+        visit.find_last_click(self.catalogue)
+        return visit
 
-    def _eligible(self, strategy: Strategy, visit: Visit) -> list[Candidate]:
+    def choose(self, visit: Visit) -> Decision:
         ask = visit.ask
-        proposed = strategy.propose(visit, self._catalogue)
-        eligible = (
-            candidate
-            for candidate in proposed
-            if candidate.ad.id not in ask.excluded and candidate.ad.status != "paused"
-        )
-        return list(islice(eligible, ask.offset + ask.limit))
+        strategy = self.strategy(ask.strategy or self.settings.strategy)
+        rules = Eligibility(visit, self.spending, self.clock, self.locate)
+        dropped: dict[str, str] = {}
+        ads = [] if visit.degraded else self._best(strategy, visit, rules, dropped)
+        if not ads and ask.fallback:
+            ads = self._best(_FALLBACK, visit, rules, dropped)
+        return Decision(visit, ads[ask.offset :], dropped)
+
+    def strategy(self, name: str, asked_by: str = "strategy") -> Strategy:
+        if name not in self.strategies:
+            raise Invalid(asked_by, f"must be one of {', '.join(self.strategies)}", name)
+        return self.strategies[name]
+
+    def _best(
+        self, strategy: Strategy, visit: Visit, rules: Eligibility, dropped: dict[str, str]
+    ) -> list[Candidate]:
+        ask = visit.ask
+
+        def eligible() -> Iterator[Candidate]:
+            for candidate in strategy.propose(visit, self.catalogue):
+                if not (rule := rules.refusal(candidate.ad)):
+                    yield candidate
+                elif ask.explain and len(dropped) < _EXPLAINED:
+                    dropped[candidate.ad.id] = rule
+
+        wanted = ask.offset + ask.limit
+        if ask.rotate:
+            return nsmallest(wanted, islice(eligible(), _ROTATED), key=self._draw)
+        return list(islice(eligible(), wanted + _EXPLAINED * ask.explain))[:wanted]
+
+    def _draw(self, candidate: Candidate) -> float:
+        """The smallest of these make a weighted sample without replacement."""
+        weight = float(candidate.ad.money) if candidate.score is None else candidate.score
+        return self.random.expovariate(max(weight, 1e-9))

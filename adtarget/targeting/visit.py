@@ -1,6 +1,6 @@
 """What a decision is asked, and what it knows of the visitor."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from heapq import merge
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain.ads import Ad
 from adtarget.domain.history import Action, History
+from adtarget.domain.places import Place
 
 
 class Ask(NamedTuple):
@@ -17,7 +18,20 @@ class Ask(NamedTuple):
     limit: int = 10
     offset: int = 0
     excluded: Collection[str] = ()
+    rotate: bool = False
     fallback: bool = True
+    industry: str | None = None
+    same_industry: bool = False
+    viewing: Sequence[str] = ()
+    words: str | None = None
+    size: tuple[int, int] | None = None
+    placement: str | None = None
+    area: str | None = None
+    country: str | None = None
+    consent: bool = True
+    explain: bool = False
+    slot_rule: Callable[[Ad], str | None] | None = None
+    """The caller's own demands, such as those of a bid request. Names the one that an ad fails."""
 
 
 class LastClick(NamedTuple):
@@ -31,14 +45,30 @@ class Visit:
     now: int
     address: History | None = None
     user: History | None = None
+    shared: bool = False
+    """Many people use the address, so its history is no one's."""
+    degraded: bool = False
     since: int = 0
     """Actions before this time no longer target."""
     last_click: LastClick | None = None
     """The latest click on an ad that is in the catalogue."""
 
+    @property
+    def is_known(self) -> bool:
+        """Whether there is a visitor whose row could be read."""
+        return self.ask.consent and not self.degraded and bool(self.ask.ip or self.ask.user_id)
+
+    @property
+    def industry(self) -> str | None:
+        """The industry to which the ads are confined."""
+        if self.ask.same_industry and self.last_click and not self.ask.industry:
+            return self.last_click.ad.industry
+        return self.ask.industry
+
     def recent(self, kind: str) -> Iterator[Action]:
         """The visitor's own actions, newest first: never those of another user at the address."""
-        actions: Iterator[Action] = self.address.recent(kind) if self.address else iter(())
+        address = None if self.shared else self.address
+        actions: Iterator[Action] = address.recent(kind) if address else iter(())
         if user_id := self.ask.user_id:
             # The user's row has these too, unless they were typed into the address's row.
             own = ("",) if self.user else ("", user_id)
@@ -50,8 +80,26 @@ class Visit:
                 return
             yield action
 
+    def impressions(self, ad: Ad, day: str) -> int:
+        history = self.user if self.ask.user_id else self.address
+        return history.impressions(day, ad.id) if history else 0
+
+    def place(self, locate: Callable[[str], Place]) -> Place:
+        """As given with the request, as last seen at the address, by GeoIP, or as last seen."""
+        places = [Place(self.ask.area, self.ask.country), _place_in(self.address)]
+        if self.ask.ip and self.ask.consent:
+            places.append(locate(self.ask.ip))
+        places.append(_place_in(self.user))
+        return Place(*(next(filter(None, known), None) for known in zip(*places, strict=True)))
+
     def find_last_click(self, catalogue: Catalogue) -> None:
         for click in self.recent("click"):
             if ad := catalogue.get(click.subject):
                 self.last_click = LastClick(ad, click.time)
                 return
+
+
+def _place_in(history: History | None) -> Place:
+    return (
+        Place(history.attribute("ipArea"), history.attribute("ipCountry")) if history else Place()
+    )

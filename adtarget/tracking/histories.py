@@ -3,16 +3,25 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from adtarget.domain.events import Event
+from adtarget.catalogue.index import Catalogue
+from adtarget.domain import times
+from adtarget.domain.events import NOT_A_PERSON, Event
 from adtarget.domain.history import History
 from adtarget.domain.visitors import user_key
+from adtarget.privacy.veil import Veil
 from adtarget.tables.ledger import Stored
 from adtarget.tables.users import Change, Users
 
 
 class Histories:
-    def __init__(self, users: Users) -> None:
+    def __init__(
+        self, users: Users, veil: Veil, catalogue: Catalogue, clock: times.Clock, crowd: int
+    ) -> None:
         self._users = users
+        self._veil = veil
+        self._catalogue = catalogue
+        self._clock = clock
+        self._crowd = crowd
 
     def remember(self, stored: Iterable[Stored]) -> None:
         self._users.change(*self.additions(stored))
@@ -22,7 +31,7 @@ class Histories:
         by_row: dict[str, list[tuple[Event, str]]] = defaultdict(list)
         for copy in stored:
             event = copy.event
-            if event.type == "impression":
+            if event.type == "impression" or not self._teaches(event):
                 continue
             if event.ip:
                 by_row[event.ip].append((event, event.user_id or ""))
@@ -32,5 +41,29 @@ class Histories:
         def add(key: str, history: History) -> None:
             for event, other in by_row[key]:
                 history.add(event, other)
+                if other and key == event.ip:
+                    history.note_user(event.time, other, self._crowd)
 
         return by_row, add
+
+    def count_impressions(self, stored: Iterable[Stored]) -> None:
+        """Only those of capped ads touch a visitor's row."""
+        by_row: dict[str, list[tuple[Stored, int]]] = defaultdict(list)
+        for copy in stored:
+            event = copy.event
+            if event.type == "impression" and self._teaches(event):
+                ad = self._catalogue.get(event.ad_id or "")
+                key = user_key(event.user_id) if event.user_id else event.ip
+                if key and ad and ad.daily_cap:
+                    by_row[key].append((copy, ad.daily_cap))
+
+        def count(key: str, history: History) -> None:
+            for (ledger_key, event, *_), cap in by_row[key]:
+                day, identity = self._clock.day(event.time), ledger_key[-8:].decode()
+                history.note_impression(day, event.ad_id or "", identity, cap)
+
+        if by_row:
+            self._users.change(by_row, count)
+
+    def _teaches(self, event: Event) -> bool:
+        return event.flag not in NOT_A_PERSON and not self._veil.hides(event)

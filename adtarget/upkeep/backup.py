@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,13 +20,8 @@ from adtarget.tables.meta import Meta
 _MANIFEST = "manifest.json"
 _BATCH = 2000
 
-Filter = Callable[[str, Document], Document | None]
-"""Gives a document of the named file as it may be shown, or None."""
 
-
-def export(
-    store: Store, folder: Path, visitor: str | None = None, shown: Filter = lambda _, d: d
-) -> dict[str, int]:
+def export(store: Store, folder: Path, visitor: str | None = None) -> dict[str, int]:
     """Returns the number of rows in each file."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if any(folder.iterdir()):
@@ -35,8 +30,7 @@ def export(
     for name, part in PARTS.items():
         if visitor and part.table not in (USER, EVENT):
             continue
-        documents = filter(None, (shown(name, document) for document in part.documents(store)))
-        wanted = (d for d in documents if not visitor or _is_about(d, visitor))
+        wanted = (d for d in part.documents(store) if not visitor or _is_about(d, visitor))
         files[name] = _write(folder / name, wanted)
     # Written last: a folder without it is an export that did not finish.
     manifest = {"format": FORMAT_VERSION, "visitor": visitor, "files": files}

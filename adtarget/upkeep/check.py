@@ -5,10 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from adtarget.catalogue.index import TOPIC
 from adtarget.domain import times
+from adtarget.domain.visitors import user_key
+from adtarget.privacy.veil import Veil
+from adtarget.tables.accounts import Accounts
+from adtarget.tables.feed import Feed
 from adtarget.tables.ledger import Ledger, Stored
 from adtarget.tables.users import Users
 from adtarget.tracking.histories import Histories
+from adtarget.upkeep.reconcile import Reconciliation
 
 _BATCH = 20_000
 _IN_FLIGHT = 10 * times.SECOND
@@ -20,41 +26,57 @@ class Findings:
     visitors: int = 0
     typed: int = 0
     """Rows whose latest click was typed in the shell. The ledger lacks it, and it is kept."""
+    hidden: int = 0
+    """Events that are erased or past retention, and not yet purged."""
     wrong_rows: set[str] = field(default_factory=set)
+    wrong_accounts: set[str] = field(default_factory=set)
 
     @property
     def clean(self) -> bool:
-        return not self.wrong_rows
+        return not (self.wrong_rows or self.wrong_accounts)
 
 
+@dataclass(frozen=True, slots=True)
 class Checker:
-    def __init__(
-        self, ledger: Ledger, users: Users, histories: Histories, clock: times.Clock
-    ) -> None:
-        self._ledger = ledger
-        self._users = users
-        self._histories = histories
-        self._clock = clock
+    ledger: Ledger
+    users: Users
+    accounts: Accounts
+    histories: Histories
+    veil: Veil
+    feed: Feed
+    clock: times.Clock
 
     def check(self, repair: bool) -> Findings:
         findings = Findings()
-        events = self._ledger.scan()
+        spend = Reconciliation(self.accounts, self.ledger)
+        awaiting_purge = set()
+        events = self.ledger.scan()
         while batch := list(islice(events, _BATCH)):
             findings.events += len(batch)
             findings.wrong_rows |= self._check_rows(batch, repair)
-        for _, history in self._users.scan():
+            for stored in batch:
+                spend.see(stored)
+                if self.veil.hides(event := stored.event):
+                    findings.hidden += 1
+                    awaiting_purge |= {event.ip, user_key(event.user_id or "")}
+        # Hiding a visitor's events can uncover older ones, which only a repair brings back.
+        findings.wrong_rows -= awaiting_purge
+        findings.wrong_accounts = spend.wrong(repair)
+        if repair and findings.wrong_accounts:
+            self.feed.publish(TOPIC, findings.wrong_accounts)
+        for _, history in self.users.scan():
             findings.visitors += 1
             findings.typed += history.is_typed
         return findings
 
     def _check_rows(self, batch: Sequence[Stored], repair: bool) -> set[str]:
         """A row is right if merging its events into it would change nothing."""
-        keys, change = self._histories.additions(batch)
-        wrong = self._users.would_change(keys, change)
-        if wrong and any(self._clock.now() - stored.arrived < _IN_FLIGHT for stored in batch):
+        keys, change = self.histories.additions(batch)
+        wrong = self.users.would_change(keys, change)
+        if wrong and any(self.clock.now() - stored.arrived < _IN_FLIGHT for stored in batch):
             # An event may be between the ledger and its row.
             time.sleep(0.5)
-            wrong = self._users.would_change(wrong, change)
+            wrong = self.users.would_change(wrong, change)
         if repair:
-            self._users.change(wrong, change)
+            self.users.change(wrong, change)
         return wrong

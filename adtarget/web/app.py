@@ -11,7 +11,21 @@ from werkzeug.routing import PathConverter
 from adtarget.domain import limits
 from adtarget.service import Service
 from adtarget.settings import read_settings
-from adtarget.web import ads, auth, errors, events, openapi, operations, push, users
+from adtarget.web import (
+    ads,
+    auth,
+    errors,
+    events,
+    links,
+    metrics,
+    openapi,
+    operations,
+    push,
+    reports,
+    tag,
+    users,
+)
+from adtarget.web.openrtb import bidder
 
 
 class _Orjson(JSONProvider):
@@ -43,7 +57,8 @@ def create_app(service: Service | None = None) -> Flask:
     app.before_request(auth.authorise)
 
     api = openapi.create_api(app)
-    for module in (push, events, ads, users, operations):
+    for module in (push, events, ads, users, reports, bidder, tag, links, operations):
         api.register_blueprint(module.routes)
     errors.register(app)
+    app.wsgi_app = metrics.timed(app.wsgi_app)  # type: ignore[method-assign, assignment]
     return app

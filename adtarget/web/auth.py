@@ -1,21 +1,63 @@
-"""The key that routes under /v1 need."""
+"""The key that routes under /v1 need, and what its role may do."""
 
+from collections.abc import Callable
 from hmac import compare_digest
+from typing import Any, TypeVar
 
-from flask import request
+from flask import current_app, g, request
 from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import Unauthorized
+from werkzeug.exceptions import Forbidden, Unauthorized
 
+from adtarget.access.keys import ADMIN, MERCHANT, Grant, key_hash
+from adtarget.store.base import StoreAway
 from adtarget.web.context import service
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+_OWNER = Grant("", ADMIN)
+
+
+def open_to(*roles: str) -> Callable[[View], View]:
+    """Lets other roles than admin call a view. It goes directly above the function."""
+
+    def mark(view: View) -> View:
+        view.roles = roles  # type: ignore[attr-defined]
+        return view
+
+    return mark
+
+
+def grant_for(hashed: str) -> Grant | None:
+    held = service()
+    if compare_digest(hashed, held.admin_key_hash):
+        return _OWNER
+    if not held.follower.loaded:
+        raise StoreAway("the keys are not loaded yet")
+    return held.keys.grants.get(hashed)
 
 
 def authorise() -> None:
-    if not request.path.startswith("/v1/"):
+    environ = request.environ
+    if not environ["PATH_INFO"].lstrip("/").startswith("v1/"):
         return
-    scheme, _, key = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-    given = key.strip().encode("latin-1", "replace")
-    if scheme.lower() != "bearer" or not compare_digest(given, service().admin_key.encode()):
+    scheme, _, key = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    key = key.strip().encode("latin-1", "replace").decode(errors="replace")
+    grant = grant_for(key_hash(key)) if scheme.lower() == "bearer" else None
+    if grant is None:
         raise Unauthorized(
-            "the key is wrong" if given else "send the header Authorization: Bearer KEY",
+            "the key is wrong" if key else "send the header Authorization: Bearer KEY",
             www_authenticate=WWWAuthenticate("bearer"),
         )
+    g.grant = grant
+    if grant.role != ADMIN and request.endpoint:
+        view = current_app.view_functions[request.endpoint]
+        if grant.role not in getattr(view, "roles", ()):
+            raise Forbidden(f"a key with the role {grant.role} may not do this")
+
+
+def own_merchant(comp: str | None) -> str | None:
+    """The merchant asked about. A merchant's key may ask only about its own."""
+    grant: Grant = g.grant
+    if grant.role == MERCHANT and comp not in (None, grant.comp):
+        raise Forbidden("a merchant's key shows only that merchant's figures")
+    return grant.comp if grant.role == MERCHANT else comp

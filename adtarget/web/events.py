@@ -6,9 +6,13 @@ from flask import Response
 from marshmallow import Schema, fields
 from werkzeug.exceptions import RequestEntityTooLarge
 
+from adtarget.access.keys import AD_SERVER
 from adtarget.domain import limits, times
 from adtarget.domain.errors import Invalid
 from adtarget.domain.events import EVENT_FIELDS, Event, parse_event
+from adtarget.tables.ledger import Stored
+from adtarget.web import metrics, visitor
+from adtarget.web.auth import open_to
 from adtarget.web.context import json_response, service
 from adtarget.web.openapi import Routes
 from adtarget.web.schemas import Body, schema_of
@@ -21,6 +25,8 @@ Click = schema_of("Click", EVENT_FIELDS, required=["adId"])
 class Receipt(Schema):
     stored = fields.Boolean(metadata={"description": "False if it was there already."})
     time = fields.String(metadata={"description": "The click's time, as stored."})
+    billed = fields.Boolean()
+    reason = fields.String(allow_none=True, metadata={"description": "Why it is not billed."})
 
 
 class Batch(Body):
@@ -47,6 +53,7 @@ class BatchReceipt(Schema):
 @routes.arguments(Click, example={"ip": "11.11.11.1", "adId": "sofa", "link": "/news"})
 @routes.alt_response(201, schema=Receipt, success=True)
 @routes.alt_response(200, schema=Receipt, success=True, description="It was stored already.")
+@open_to(AD_SERVER)
 def post_click(given: dict[str, Any]) -> Response:
     """Store one click
 
@@ -55,14 +62,16 @@ def post_click(given: dict[str, Any]) -> Response:
     event = parse_event(given, service().clock)
     if event.type != "click":
         raise Invalid("type", "must be click here; send other events to /v1/events", event.type)
-    [stored] = service().recorder.record([event])
+    [stored] = _record([event])
     receipt = {"stored": stored.new, "time": times.iso(stored.event.time)}
+    receipt |= {"billed": not stored.why_unbilled, "reason": stored.why_unbilled}
     return json_response(receipt, 201 if stored.new else 200)
 
 
 @routes.post("/v1/events")
 @routes.arguments(Batch, example={"events": [{"userId": "7", "type": "view", "adId": "sofa"}]})
 @routes.alt_response(200, schema=BatchReceipt, success=True)
+@open_to(AD_SERVER)
 def post_events(batch: dict[str, Any]) -> Response:
     """Store a batch of events of any type
 
@@ -76,10 +85,19 @@ def post_events(batch: dict[str, Any]) -> Response:
             events.append(_event(given))
         except Invalid as error:
             rejected.append({"index": index, "error": str(error)})
-    stored = sum(copy.new for copy in service().recorder.record(events))
+    stored = sum(copy.new for copy in _record(events))
     return json_response(
         {"stored": stored, "duplicate": len(events) - stored, "rejected": rejected}
     )
+
+
+def _record(events: list[Event]) -> list[Stored]:
+    if visitor.refuses_tracking():
+        events = [event._replace(consent=False) for event in events]
+    stored = service().recorder.record(events)
+    for copy in stored:
+        metrics.EVENTS.labels("stored" if copy.new else "duplicate").inc()
+    return stored
 
 
 def _event(given: object) -> Event:

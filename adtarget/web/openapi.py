@@ -21,16 +21,20 @@ class Error(Schema):
     field = fields.String(metadata={"description": "The field at fault, with status 422."})
 
 
+def json_body(request: flask.Request) -> dict[str, Any]:
+    """Whatever the Content-Type, since `curl -d` calls everything a form."""
+    try:
+        body = flask.json.loads(request.get_data())
+    except ValueError as error:
+        raise Invalid("body", f"is not JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise Invalid("body", "must be a JSON object")
+    return body
+
+
 class _Parser(FlaskParser):
     def _raw_load_json(self, req: flask.Request) -> Any:
-        # Whatever the Content-Type: `curl -d` calls everything a form.
-        try:
-            body = flask.json.loads(req.get_data())
-        except ValueError as error:
-            raise Invalid("body", f"is not JSON: {error}") from None
-        if not isinstance(body, dict):
-            raise Invalid("body", "must be a JSON object")
-        return body
+        return json_body(req)
 
 
 class Routes(flask_smorest.Blueprint):

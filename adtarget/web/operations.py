@@ -3,6 +3,7 @@
 from flask import Response, redirect
 from werkzeug import Response as AnyResponse
 
+from adtarget.web import metrics
 from adtarget.web.context import json_response, service
 from adtarget.web.openapi import Routes
 
@@ -29,8 +30,16 @@ def readiness() -> Response:
         response = json_response({"error": "still loading from the store"}, 503)
         response.headers["Retry-After"] = "1"
         return response
-    store = "ok" if service().follower.in_touch else "away"
+    store = "away" if service().follower.store_is_slow() else "ok"
     return json_response({"status": "ready", "store": store, "ads": len(service().catalogue)})
+
+
+@routes.get("/metrics")
+@routes.doc(security=[])
+@routes.alt_response(200, success=True)
+def prometheus() -> Response:
+    """Prometheus metrics, summed over the workers"""
+    return Response(metrics.exposition(service()), mimetype="text/plain; version=0.0.4")
 
 
 @routes.get("/")

@@ -1,6 +1,10 @@
 """Runs the application under gunicorn."""
 
+import logging
+import os
+import shutil
 from collections.abc import Callable
+from tempfile import mkdtemp
 from typing import Any
 
 from flask import Flask
@@ -8,7 +12,7 @@ from gunicorn.app.base import BaseApplication
 
 from adtarget.service import Service
 from adtarget.settings import Settings
-from adtarget.web.app import create_app
+from adtarget.web import logs
 
 THREADS = 16
 
@@ -21,9 +25,18 @@ class Server(BaseApplication):
         workers: int,
         when_ready: Callable[[str], None],
         on_exit: Callable[[], None] = lambda: None,
+        demo: bool = False,
     ) -> None:
         self._settings = settings
+        self._demo = demo
         self._service: Service | None = None
+        # The Prometheus client reads this when it is imported, which only the workers do.
+        counts = os.environ["PROMETHEUS_MULTIPROC_DIR"] = mkdtemp(prefix="adtarget-metrics-")
+
+        def clean_up(arbiter: object) -> None:
+            shutil.rmtree(counts, ignore_errors=True)
+            on_exit()
+
         self._options = {
             "bind": bind,
             "workers": workers,
@@ -33,12 +46,14 @@ class Server(BaseApplication):
             "timeout": 300,
             "graceful_timeout": 15,
             "keepalive": 75,
-            "loglevel": "warning",
+            "limit_request_line": 8190,
+            "loglevel": "warning" if demo else "info",
+            "logger_class": logs.GunicornLogger,
             "proc_name": "adtarget",
             "control_socket_disable": True,
             "when_ready": lambda arbiter: when_ready(str(arbiter.LISTENERS[0])),
             "worker_exit": lambda arbiter, worker: self._service and self._service.close(),
-            "on_exit": lambda arbiter: on_exit(),
+            "on_exit": clean_up,
         }
         super().__init__()
 
@@ -48,9 +63,19 @@ class Server(BaseApplication):
 
     def load(self) -> Flask:
         """Called in each worker, after the fork."""
+        from adtarget.web import sample_site
+        from adtarget.web.app import create_app
+
         self._service = Service(self._settings)
         self._service.start()
-        return create_app(self._service)
+        app = create_app(self._service)
+        if self._demo:
+            app.register_blueprint(sample_site.routes)
+        return app
+
+    def run(self) -> None:
+        logging.basicConfig(handlers=[logs.json_handler()], force=True)
+        super().run()
 
     def init(self, *arguments: Any) -> None:
         """There is no command line to read."""

@@ -40,7 +40,7 @@ def get_user(key: str) -> Response:
     """Read a visitor"""
     key = parse_field("key", visitors.visitor_key, key)
     history = service().users.get([key]).get(key)
-    if history is None:
+    if history is None or history == History():
         raise NotFound(f'there is no visitor "{key}"')
     return json_response(describe(key, history))
 
@@ -63,6 +63,17 @@ def patch_user(given: dict[str, Any], key: str) -> Response:
 
     service().users.change([key], declare)
     return json_response(describe(key, service().users.get([key]).get(key) or History()))
+
+
+@routes.delete("/v1/users/<id:key>")
+@routes.alt_response(204, success=True)
+def erase_user(key: str) -> Response:
+    """Erase a visitor
+
+    Their row goes and their events are hidden at once, also those in logs replayed later.
+    """
+    service().eraser.erase(parse_field("key", visitors.visitor_key, key))
+    return Response(status=204)
 
 
 def describe(key: str, history: History) -> dict[str, Any]:

@@ -58,7 +58,8 @@ class Api:
         else:
             client = self.target.test_client()
             reply = client.open(path, method=method, query_string=query or None, **sent)
-        return Reply(reply.status_code, reply.headers, reply.text)
+        content = reply.content if isinstance(self.target, str) else reply.data
+        return Reply(reply.status_code, reply.headers, content.decode(errors="replace"))
 
     def ok(self, method, path, body=None, **query):
         reply = self.call(method, path, body, **query)
@@ -79,6 +80,19 @@ class Api:
         answer = self.ok("POST", "/v1/events", {"events": events})
         assert not answer["rejected"], answer
         return answer
+
+    def open(self, url, method="GET", **headers):
+        """Open a link as a browser does, with no key."""
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        return Api(self.target, None).call(method, url, headers={"User-Agent": BROWSER} | headers)
+
+    def link(self, kind="clickUrl", **query):
+        return self.push(track="true", **query)["ads"][0][kind]
+
+    def delivered(self, **query):
+        """The delivery report's rows, by their first field."""
+        rows = self.get("/v1/reports/delivery", **query)["rows"]
+        return {next(iter(row.values())): row for row in rows}
 
     def push(self, **query):
         return Push(self.get("/v1/push", **query))
@@ -106,3 +120,6 @@ class Cli:
     def rows(self, table):
         lines = self("scan", table, "--json").stdout.splitlines()
         return {row["key"]: row["cells"] for row in map(json.loads, lines)}
+
+
+BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"

@@ -58,11 +58,11 @@ class HBase:
 class Server:
     """`adtarget serve`, in a process group of its own."""
 
-    def __init__(self, env, log, workers=2, port=None):
+    def __init__(self, env, log, workers=2, port=None, command="serve"):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = log
-        command = ["serve", "--bind", f"127.0.0.1:{self.port}", "--workers", str(workers)]
+        command = [command, "--bind", f"127.0.0.1:{self.port}", "--workers", str(workers)]
         with log.open("a") as output:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "adtarget", *command],

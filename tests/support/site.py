@@ -7,7 +7,7 @@ from adtarget.domain.times import Clock
 from adtarget.service import Service, open_store
 from adtarget.settings import read_settings
 from adtarget.tables import layout
-from adtarget.web import create_app
+from adtarget.web.app import create_app
 from tests.support.clients import KEY, Api, Cli
 from tests.support.processes import Server
 

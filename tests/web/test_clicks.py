@@ -14,14 +14,19 @@ def shown(cli):
     return {"ip": IP, **{name: cells[name] for name in ("adId", "link", "time")}}
 
 
-def test_a_click_sent_twice_is_stored_once(api):
+@pytest.mark.parametrize("ad_id", ["sedan", "another"])
+def test_a_click_sent_twice_is_stored_once(api, ad_id):
+    api.ad(ad_id)
+
     assert [api.call("POST", "/v1/clicks", MONDAY).status for _ in range(2)] == [201, 200]
 
 
 def test_an_event_id_is_stored_once_whatever_the_time_of_its_retry(api, cli):
     api.click(**MONDAY, eventId="e1")
 
-    assert api.click(**TUESDAY, eventId="e1") == {"stored": False, "time": "2013-06-24T09:00:00Z"}
+    receipt = api.click(**TUESDAY, eventId="e1")
+
+    assert (receipt["stored"], receipt["time"]) == (False, "2013-06-24T09:00:00Z")
     assert shown(cli) == MONDAY
 
 

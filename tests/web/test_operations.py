@@ -1,3 +1,9 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from adtarget.cli.schema import schema_files
@@ -60,3 +66,30 @@ def test_a_push_can_be_tried_on_the_docs_page(embedded, page):
     page.get_by_role("button", name="Execute").click()
 
     assert "sofa" in page.locator(".live-responses-table").inner_text()
+
+
+def test_metrics_add_up_over_workers_and_a_reload_drops_no_request(embedded):
+    api = embedded.serve(workers=3)
+    for n in range(200):
+        if n == 50:
+            api.server.process.send_signal(signal.SIGHUP)
+        api.push(ip="1.1.1.1")
+
+    metrics = api.call("GET", "/metrics").text
+
+    assert 'adtarget_request_seconds_count{route="/v1/push",status="200"} 200.0' in metrics
+    log = [json.loads(line) for line in api.server.log.read_text().splitlines() if line[0] == "{"]
+    assert sum("Booting worker" in entry["message"] for entry in log) == 6
+
+
+def test_schemathesis_finds_no_server_error(embedded, tmp_path):
+    embedded.api.ad("sofa")
+    url = embedded.serve(workers=1).target
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
+    command += ["--checks", "not_a_server_error", "--max-examples", "15", "--seed", "1"]
+    command += ["--max-redirects", "0", "--exclude-path", "/", "--phases", "examples,fuzzing"]
+    command += ["--header", f"Authorization: Bearer {KEY}"]
+
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+
+    assert done.returncode == 0, done.stdout[-5000:]

@@ -1,6 +1,6 @@
 """What a strategy is. It knows nothing of HTTP, storage or budgets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, Protocol
 
 from adtarget.catalogue.index import Catalogue
@@ -11,6 +11,8 @@ from adtarget.targeting.visit import Visit
 class Candidate(NamedTuple):
     ad: Ad
     reason: str
+    score: float | None = None
+    evidence: Mapping[str, object] | None = None
 
 
 class Strategy(Protocol):

@@ -11,5 +11,5 @@ class Fallback:
     name = "fallback"
 
     def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
-        for ad in catalogue.ranked():
-            yield Candidate(ad, self.name)
+        for ad in catalogue.find(visit.industry):
+            yield Candidate(ad, self.name, None, {"rankedBy": "adMoney"})

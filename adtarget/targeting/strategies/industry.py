@@ -12,5 +12,6 @@ class SameIndustry:
 
     def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
         if last := visit.last_click:
+            evidence = {"clicked": last.ad.id, "adHy": last.ad.industry}
             for ad in catalogue.in_industry(last.ad.industry):
-                yield Candidate(ad, self.name)
+                yield Candidate(ad, self.name, None, evidence)

@@ -1,0 +1,1 @@
+"""Keys that callers show, and the secrets that the service signs and hashes with."""

@@ -1,0 +1,68 @@
+"""What a click is charged, and the account that keeps an ad within its budgets."""
+
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import NamedTuple
+
+from adtarget.domain.ads import Ad
+
+ZERO = Decimal(0)
+_DAYS_KEPT = 35
+
+
+class Verdict(NamedTuple):
+    """A charge, with whom it was charged to at the time, or the reason for none."""
+
+    reason: str | None = None
+    amount: str | None = None
+    comp: str | None = None
+    industry: str | None = None
+    day: str | None = None
+    serial: int = 0
+    """Its place among the changes to the ad's account."""
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    total: Decimal = ZERO
+    days: dict[str, Decimal] = field(default_factory=dict)
+    serial: int = 0
+    last: tuple[str, Verdict] | None = None
+    """The latest change and its event's key, since it may not have reached the ledger yet."""
+
+    def refusal(self, ad: Ad, day: str) -> str | None:
+        """The budget that one more click on that day would pass."""
+        if ad.budget is not None and (not ad.budget or self.total + ad.money > ad.budget):
+            return "budget"
+        if ad.daily_budget is not None:
+            forgotten = len(self.days) >= _DAYS_KEPT and day < min(self.days)
+            spent = self.days.get(day, ZERO)
+            if forgotten or not ad.daily_budget or spent + ad.money > ad.daily_budget:
+                return "dailyBudget"
+        return None
+
+    def after(self, key: str, verdict: Verdict) -> "Account":
+        amount = Decimal(verdict.amount or 0) * (-1 if verdict.reason == "void" else 1)
+        changed = self.plus(amount, {verdict.day or "": amount})
+        return replace(changed, serial=verdict.serial, last=(key, verdict))
+
+    def plus(self, total: Decimal, by_day: dict[str, Decimal]) -> "Account":
+        days = self.days | {day: self.days.get(day, ZERO) + more for day, more in by_day.items()}
+        return replace(
+            self, total=self.total + total, days=dict(sorted(days.items())[-_DAYS_KEPT:])
+        )
+
+
+def is_running(ad: Ad, time: int) -> bool:
+    return schedule_refusal(ad, time) is None
+
+
+def schedule_refusal(ad: Ad, time: int) -> str | None:
+    if ad.status == "paused":
+        return "status"
+    if ad.start is not None and time < ad.start:
+        return "start"
+    # The end's own second is included.
+    if ad.end is not None and time // 1000 > ad.end // 1000:
+        return "end"
+    return None

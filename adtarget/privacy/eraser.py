@@ -1,0 +1,54 @@
+"""Erases a visitor at once, and later purges what the veil hides."""
+
+from itertools import islice
+
+from adtarget.domain import times
+from adtarget.domain.events import without_visitor
+from adtarget.domain.history import History
+from adtarget.domain.visitors import is_user, user_key
+from adtarget.privacy.veil import TOPIC, Veil
+from adtarget.sync.follower import wait_for_workers
+from adtarget.tables.feed import Feed
+from adtarget.tables.ledger import Ledger
+from adtarget.tables.users import Users
+
+_BATCH = 2000
+
+
+class Eraser:
+    def __init__(
+        self, veil: Veil, users: Users, ledger: Ledger, feed: Feed, clock: times.Clock
+    ) -> None:
+        self._veil = veil
+        self._users = users
+        self._ledger = ledger
+        self._feed = feed
+        self._clock = clock
+
+    def erase(self, key: str) -> None:
+        history = self._users.get([key]).get(key) or History()
+        actions = [action for kind in history.actions for action in history.recent(kind)]
+        now = self._clock.now()
+        # An event may be dated a little ahead of the clock.
+        ahead = [action.time for action in actions if action.time < now + 10 * times.MINUTE]
+        hashed = self._veil.mark(key, max([now, *ahead]))
+        wait_for_workers(self._feed, self._feed.publish(TOPIC, [hashed]))
+        self._users.delete([key])
+        others = {action.other for action in actions if action.other}
+        self._users.rewrite(others if is_user(key) else {user_key(other) for other in others})
+
+    def purge(self, everything: bool = True) -> int:
+        """Returns how many events it touched. Retention alone needs only the ledger's old end."""
+        if not (self._veil.horizon or (everything and self._veil.markers)):
+            return 0
+        events = self._ledger.scan(stop=None if everything else self._veil.horizon)
+        hidden = ((s, shown) for s in events if (shown := self._veil.stored(s)) is not s)
+        count = 0
+        while batch := list(islice(hidden, _BATCH)):
+            count += len(batch)
+            self._ledger.delete([stored for stored, shown in batch if shown is None])
+            self._ledger.rewrite([shown.key for _, shown in batch if shown], without_visitor)
+        stale = self._users.stale()
+        while keys := list(islice(stale, _BATCH)):
+            self._users.rewrite(keys)
+        return count

@@ -1,0 +1,1 @@
+"""Figures for people, the same on the command line and over HTTP."""

@@ -1,0 +1,112 @@
+"""Delivery and charges, exact and up to the moment: both read the ledger itself."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from adtarget.catalogue.index import Catalogue
+from adtarget.domain import times
+from adtarget.domain.billing import ZERO
+from adtarget.domain.events import NOT_A_PERSON
+from adtarget.privacy.veil import Veil
+from adtarget.reports.question import Question, Report
+from adtarget.tables.ledger import Ledger, Stored
+
+
+@dataclass(slots=True)
+class _Totals:
+    impressions: int = 0
+    clicks: int = 0
+    first_clicks: int = 0
+    billed: int = 0
+    spend: Decimal = ZERO
+    unbilled: Counter[str] = field(default_factory=Counter)
+
+    def add(self, stored: Stored) -> None:
+        by_a_person = stored.event.flag not in NOT_A_PERSON
+        if stored.event.type == "impression":
+            self.impressions += by_a_person
+            return
+        self.clicks += 1
+        if reason := stored.why_unbilled:
+            self.unbilled[reason] += 1
+        else:
+            self.billed += 1
+            self.spend += Decimal(stored.bill.amount or 0)
+        self.first_clicks += by_a_person and reason not in ("repeat", "flood")
+
+    def figures(self) -> Report:
+        return {
+            "impressions": self.impressions,
+            "clicks": self.clicks,
+            "billedClicks": self.billed,
+            "clickRate": round(self.first_clicks / self.impressions, 6)
+            if self.impressions
+            else None,
+            "spend": format(self.spend, "f"),
+            "unbilled": dict(sorted(self.unbilled.items())),
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    ledger: Ledger
+    veil: Veil
+    catalogue: Catalogue
+    clock: times.Clock
+    currency: str
+
+    def delivery(self, question: Question) -> Report:
+        readers: dict[str, Callable[[Stored], str | None]] = {
+            "adId": lambda stored: stored.event.ad_id,
+            "comp": self._merchant,
+            "adHy": self._industry,
+            "placement": lambda stored: stored.event.placement,
+            "strategy": lambda stored: stored.event.strategy,
+            "day": lambda stored: self.clock.day(stored.event.time),
+        }
+        groups = question.groups(list(readers))
+        totals: dict[tuple[str | None, ...], _Totals] = defaultdict(_Totals)
+        for stored in self._events(question):
+            totals[tuple(readers[name](stored) for name in groups)].add(stored)
+        rows = [
+            dict(zip(groups, key, strict=True)) | totals[key].figures()
+            for key in sorted(totals, key=lambda key: [(part is None, part or "") for part in key])
+        ]
+        return {"currency": self.currency, "rows": rows}
+
+    def charges(self, question: Question) -> Report:
+        billed = [stored for stored in self._events(question) if not stored.why_unbilled]
+        billed.sort(key=lambda stored: (stored.event.time, stored.key))
+        rows = [
+            {
+                "id": stored.key.decode(),
+                "time": times.iso(stored.event.time),
+                "adId": stored.event.ad_id,
+                "comp": stored.bill.comp,
+                "placement": stored.event.placement,
+                "amount": stored.bill.amount,
+            }
+            for stored in billed
+        ]
+        total = sum((Decimal(stored.bill.amount or 0) for stored in billed), ZERO)
+        return {"currency": self.currency, "total": format(total, "f"), "rows": rows}
+
+    def _events(self, question: Question) -> Iterator[Stored]:
+        for stored in self.ledger.scan(*question.span(self.clock)):
+            if (
+                stored.event.type in ("click", "impression")
+                and (not question.comp or self._merchant(stored) == question.comp)
+                and self.veil.stored(stored)
+            ):
+                yield stored
+
+    def _merchant(self, stored: Stored) -> str | None:
+        ad = self.catalogue.get(stored.event.ad_id or "")
+        return stored.bill.comp or (ad.merchant if ad else None)
+
+    def _industry(self, stored: Stored) -> str | None:
+        ad = self.catalogue.get(stored.event.ad_id or "")
+        name = stored.bill.industry or (ad.industry if ad else None)
+        return name and self.catalogue.spelling_of(name)

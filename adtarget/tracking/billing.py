@@ -1,0 +1,116 @@
+"""Charges each click at most once, and never past a budget.
+
+The account and the ledger are different rows, and nothing is atomic across rows. So a charge is
+first swapped into the account, as its `last`, and then copied to its event. Whoever changes the
+account next finishes that copy first. A crash or a timeout at any point thus loses nothing, and
+a retry finds its own charge in one place or the other.
+"""
+
+import threading
+from collections.abc import Callable
+
+from adtarget.catalogue.index import TOPIC, Catalogue
+from adtarget.catalogue.spending import Spending
+from adtarget.domain import times
+from adtarget.domain.ads import Ad
+from adtarget.domain.billing import Account, Verdict, is_running
+from adtarget.domain.errors import Problem
+from adtarget.tables.accounts import Accounts
+from adtarget.tables.cells import attempts
+from adtarget.tables.feed import Feed
+from adtarget.tables.ledger import Ledger, Stored
+from adtarget.tracking.arrivals import Arrival
+from adtarget.tracking.guard import Guard
+
+Decide = Callable[[Account, Stored], Verdict | None]
+"""Gives the change to make to the account, a refusal, or None if there is nothing left to do."""
+
+
+class Biller:
+    def __init__(
+        self,
+        ledger: Ledger,
+        accounts: Accounts,
+        guard: Guard,
+        catalogue: Catalogue,
+        spending: Spending,
+        feed: Feed,
+        clock: times.Clock,
+    ) -> None:
+        self._ledger = ledger
+        self._accounts = accounts
+        self._guard = guard
+        self._catalogue = catalogue
+        self._spending = spending
+        self._feed = feed
+        self._clock = clock
+        # Within a worker, clicks on one ad queue. Racing, most of their swaps would fail.
+        self._queues = [threading.Lock() for _ in range(64)]
+
+    def bill(self, arrival: Arrival, stored: Stored) -> Stored:
+        event = stored.event
+        if not stored.is_billable or stored.bill != Verdict():
+            return stored
+        ad = self._catalogue.get_fresh(event.ad_id or "")
+        reason = "unknown" if ad is None else None if is_running(ad, event.time) else "stopped"
+        reason = reason or self._guard.refusal(arrival, stored)
+        if reason or ad is None:
+            return stored._replace(bill=self._ledger.refuse(stored.key, Verdict(reason)))
+        day = self._clock.day(event.time)
+
+        def charge(account: Account, current: Stored) -> Verdict | None:
+            if current.bill != Verdict():
+                return None
+            if refusal := account.refusal(ad, day):
+                return Verdict(refusal)
+            amount = format(ad.money, "f")
+            return Verdict(None, amount, ad.merchant, ad.industry, day, account.serial + 1)
+
+        account, settled = self._settle(ad.id, stored.key, charge)
+        self._announce_if_spent(ad, account, day)
+        return settled._replace(new=stored.new)
+
+    def void(self, key: bytes) -> Stored:
+        """Take a charge back. Voiding it again changes nothing."""
+        stored = self._ledger.get([key]).get(key) if key else None
+        if stored is None or not stored.bill.amount:
+            raise Problem("there is no such charge; see the ids in: adtarget report charges")
+
+        def refund(account: Account, current: Stored) -> Verdict | None:
+            voided = current.bill._replace(reason="void", serial=account.serial + 1)
+            return None if current.void else voided
+
+        ad_id = stored.event.ad_id or ""
+        stored = self._settle(ad_id, key, refund)[1]
+        self._feed.publish(TOPIC, [ad_id])
+        return stored
+
+    def _settle(self, ad_id: str, key: bytes, decide: Decide) -> tuple[Account, Stored]:
+        with self._queues[hash(ad_id) % len(self._queues)]:
+            for _ in attempts():
+                account, cell = self._accounts.read(ad_id)
+                stored = self._caught_up(account, key)
+                verdict = decide(account, stored)
+                if verdict is None:
+                    break
+                if not verdict.amount:
+                    return account, stored._replace(bill=self._ledger.refuse(key, verdict))
+                account = account.after(key.decode(), verdict)
+                if self._accounts.swap(ad_id, cell, account):
+                    self._ledger.enter(key, verdict)
+                    return account, stored.having(verdict)
+        return account, stored
+
+    def _caught_up(self, account: Account, key: bytes) -> Stored:
+        """The event as it stands once the account's last change is in the ledger."""
+        last_key = account.last[0].encode() if account.last else key
+        rows = self._ledger.get(list({key, last_key}))
+        if account.last and (last := rows.get(last_key)) and last.having(account.last[1]) != last:
+            self._ledger.enter(last_key, account.last[1])
+            rows[last_key] = last.having(account.last[1])
+        return rows[key]
+
+    def _announce_if_spent(self, ad: Ad, account: Account, day: str) -> None:
+        if account.refusal(ad, day) and not self._spending.refusal(ad, day):
+            self._feed.publish(TOPIC, [ad.id])
+            self._spending.update([ad.id])

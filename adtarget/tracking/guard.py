@@ -1,0 +1,52 @@
+"""Keeps repeats and floods from being billed, whichever worker they reach."""
+
+from typing import Any
+
+from adtarget.domain import times
+from adtarget.tables.guards import Guards
+from adtarget.tables.ledger import Stored
+from adtarget.tracking.arrivals import Arrival
+
+_CLICKS_A_DAY = 500
+
+
+class Guard:
+    def __init__(self, guards: Guards, clock: times.Clock, clicks_a_minute: int) -> None:
+        self._guards = guards
+        self._clock = clock
+        self._clicks_a_minute = clicks_a_minute
+
+    def refusal(self, arrival: Arrival, stored: Stored) -> str | None:
+        """Asked again about a click that it allowed, it allows it again."""
+        # Many users may share an address, so for them only its pace is limited.
+        shared = arrival.address != arrival.visitor and arrival.address
+        reason = self._claim(shared, stored, ad_id=None) if shared else None
+        return reason or self._claim(arrival.visitor or "", stored, stored.event.ad_id)
+
+    def prune(self) -> None:
+        self._guards.prune(self._clock.now() - times.DAY)
+
+    def _claim(self, hashed: str, stored: Stored, ad_id: str | None) -> str | None:
+        now, time, click = self._clock.now(), stored.event.time, stored.key[-12:].decode()
+        reason = None
+
+        def claim(grants: list[Any]) -> list[Any]:
+            """Each grant is the click's time, its ad, its digest, and when it was granted."""
+            nonlocal reason
+            reason = None
+            kept = [grant for grant in grants if now - grant[3] < times.DAY]
+            if any(grant[2] == click for grant in kept):
+                return grants
+            near = [grant for grant in kept if abs(grant[0] - time) <= times.MINUTE]
+            own = [grant for grant in kept if grant[1]]
+            if ad_id and any(grant[1] == ad_id for grant in near):
+                reason = "repeat"
+            elif len(near) >= self._clicks_a_minute or (ad_id and len(own) >= _CLICKS_A_DAY):
+                reason = "flood"
+            if reason:
+                return grants
+            paced = [grant for grant in kept if not grant[1]][-2 * self._clicks_a_minute :]
+            return [*own, *paced, [time, ad_id, click, now]]
+
+        self._guards.change(hashed, claim)
+        return reason

@@ -1,0 +1,72 @@
+"""Signed tracking links. A link names an ad, and never a place to go."""
+
+import secrets
+from functools import lru_cache
+from hashlib import sha256
+from typing import NamedTuple
+
+import orjson
+from itsdangerous import BadData, Signer, base64_decode, base64_encode
+
+from adtarget.access.secrets import Secrets
+from adtarget.domain import times
+from adtarget.domain.events import Event
+
+LIFETIME = times.DAY
+
+
+class Ticket(NamedTuple):
+    """What a link says: that this ad was pushed to this visitor."""
+
+    id: str
+    time: int
+    ad_id: str
+    ip: str | None = None
+    user_id: str | None = None
+    consent: bool = True
+    placement: str | None = None
+    strategy: str | None = None
+    arm: str | None = None
+    query: str | None = None
+    page: str | None = None
+    test: bool = False
+
+    def event(self, kind: str, now: int, flag: str | None) -> Event:
+        """One opening of the link. Only a person's can claim the link's id, and so be billed."""
+        if not flag:
+            flag = "test" if self.test else "expired" if now - self.time > LIFETIME else None
+        return Event(
+            *(now, kind, self.ip, self.user_id, self.ad_id, self.page),
+            event_id=None if flag else f"{kind}:{self.id}",
+            query=self.query,
+            placement=self.placement,
+            consent=None if self.consent else False,
+            nonce=secrets.token_hex(8),
+            flag=flag,
+            strategy=self.strategy,
+            arm=self.arm,
+            pushed=self.time,
+        )
+
+
+class Links:
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+
+    def token(self, ticket: Ticket) -> str:
+        payload = base64_encode(orjson.dumps(tuple(ticket)))
+        return _signer(self._secrets.signing).sign(payload).decode()
+
+    def ticket(self, token: str) -> Ticket | None:
+        try:
+            payload = _signer(self._secrets.signing).unsign(token)
+        except BadData:
+            return None
+        # Base64 has several spellings of one signature. Only the one that was issued counts.
+        is_exact = _signer(self._secrets.signing).sign(payload) == token.encode(errors="replace")
+        return Ticket(*orjson.loads(base64_decode(payload))) if is_exact else None
+
+
+@lru_cache(2)
+def _signer(secret: bytes) -> Signer:
+    return Signer(secret, salt="link", digest_method=sha256)

@@ -1,0 +1,91 @@
+"""Whether an ad can fill a banner or a native slot, and the markup that does it."""
+
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+from flask import get_template_attribute
+
+from adtarget.domain.ads import Ad
+
+_TEXT_AD, _IMAGE_AD = 1, 2
+_TEXT_ONLY = 12
+_SPONSOR, _DESCRIPTION, _DISPLAY_URL = 1, 2, 11
+_IMPRESSION = _BY_PIXEL = 1
+
+
+def domain_of(ad: Ad) -> str | None:
+    host = ad.domain or urlsplit(ad.url or "").hostname
+    return host and host.lower().removeprefix("www.")
+
+
+def banner_size(ad: Ad, banner: dict[str, Any]) -> tuple[int, int] | None:
+    """The slot's size that the ad fills. An ad with no size of its own fills any."""
+    if (_IMAGE_AD if ad.image else _TEXT_AD) in banner.get("btype", ()):
+        return None
+    if not ad.image and _TEXT_ONLY in banner.get("battr", ()):
+        return None
+    sizes = [
+        (s["w"], s["h"]) for s in (banner, *banner.get("format", ())) if s.get("w") and s.get("h")
+    ]
+    fitting = (s for s in sizes if ad.width in (None, s[0]) and ad.height in (None, s[1]))
+    return next(fitting, None) if sizes else (ad.width or 300, ad.height or 250)
+
+
+def banner(ad: Ad, size: tuple[int, int], links: dict[str, str]) -> dict[str, Any]:
+    box = f"width:{size[0]}px;height:{size[1]}px"
+    markup = get_template_attribute("creative.html", "creative")(ad, links, box)
+    return {"mtype": 1, "w": size[0], "h": size[1], "adm": str(markup)}
+
+
+def native_assets(ad: Ad, request: dict[str, Any]) -> list[dict[str, Any]]:
+    """The assets that the ad has; none if it lacks a required one."""
+    assets = []
+    for asked in request["assets"]:
+        if asset := _asset(ad, asked):
+            assets.append({"id": asked["id"], **asset})
+        elif asked.get("required") == 1:
+            return []
+    return assets
+
+
+def native(ad: Ad, request: dict[str, Any], links: dict[str, str]) -> dict[str, Any]:
+    answer = {
+        "ver": "1.2",
+        "assets": native_assets(ad, request),
+        "link": {"url": links["clickUrl"]},
+    }
+    if any(
+        tracker.get("event") == _IMPRESSION and _BY_PIXEL in tracker.get("methods", ())
+        for tracker in request.get("eventtrackers", ())
+    ):
+        pixel = {"event": _IMPRESSION, "method": _BY_PIXEL, "url": links["impressionUrl"]}
+        answer["eventtrackers"] = [pixel]
+    else:
+        answer["imptrackers"] = [links["impressionUrl"]]
+    return {"mtype": 4, "adm": orjson.dumps(answer).decode()}
+
+
+def _asset(ad: Ad, asked: dict[str, Any]) -> dict[str, Any] | None:
+    if "title" in asked and ad.title:
+        return {"title": {"text": _cut(ad.title, asked["title"])}}
+    if "data" in asked:
+        texts = {_SPONSOR: ad.merchant, _DESCRIPTION: ad.text, _DISPLAY_URL: domain_of(ad)}
+        if text := texts.get(asked["data"].get("type")):
+            return {"data": {"value": _cut(text, asked["data"])}}
+    if "img" in asked and ad.image:
+        sides = {side: length for side, length in (("w", ad.width), ("h", ad.height)) if length}
+        if all(_side_fits(length, asked["img"], side) for side, length in sides.items()):
+            return {"img": {"url": ad.image, **sides}}
+    return None
+
+
+def _side_fits(length: int, image: dict[str, Any], side: str) -> bool:
+    """With no minimum given, the size asked for is exact."""
+    least, exact = image.get(f"{side}min"), image.get(side)
+    return bool(length >= least if least else exact in (None, 0, length))
+
+
+def _cut(text: str, asked: dict[str, Any]) -> str:
+    most = asked.get("len", 0)
+    return text[: most - 1] + "…" if 0 < most < len(text) else text

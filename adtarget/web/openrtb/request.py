@@ -1,0 +1,121 @@
+"""The parts of a bid request that bear on a bid. All else, and any null, counts as absent."""
+
+from typing import Any
+
+import orjson
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_load, validate
+
+
+class Lenient(Schema):
+    class Meta:
+        unknown = EXCLUDE
+
+    @pre_load
+    def _drop_nulls(self, data: Any, **options: Any) -> Any:
+        return {k: v for k, v in data.items() if v is not None} if isinstance(data, dict) else data
+
+
+class _Number(fields.Float):
+    """Exchanges send flags as true and false too."""
+
+    def _validated(self, value: Any) -> float:
+        return super()._validated(int(value) if isinstance(value, bool) else value)
+
+
+class _Id(fields.String):
+    def _deserialize(self, value: Any, attr: Any, data: Any, **options: Any) -> str:
+        text = str(value) if type(value) is int else value
+        return super()._deserialize(text, attr, data, **options)
+
+
+def _object(**members: Any) -> Any:
+    return fields.Nested(Lenient.from_dict(members, name="Part"))
+
+
+def _texts() -> Any:
+    return fields.List(_Id())
+
+
+def _numbers() -> Any:
+    return fields.List(_Number())
+
+
+class NativeRequest(Lenient):
+    assets = fields.List(
+        _object(
+            id=fields.Integer(required=True),
+            required=_Number(),
+            title=_object(len=fields.Integer()),
+            img=_object(type=_Number(), w=_Number(), h=_Number(), wmin=_Number(), hmin=_Number()),
+            data=_object(type=_Number(), len=fields.Integer()),
+            video=fields.Dict(),
+        ),
+        required=True,
+    )
+    eventtrackers = fields.List(_object(event=_Number(), methods=_numbers()))
+
+
+class _NativeMarkup(fields.Field[Any]):
+    """A JSON string, which before version 1.1 wrapped the request in `native`."""
+
+    def _deserialize(self, value: Any, attr: Any, data: Any, **options: Any) -> Any:
+        try:
+            request = orjson.loads(value) if isinstance(value, str) else value
+        except ValueError:
+            raise ValidationError("is not JSON") from None
+        wrapped = isinstance(request, dict) and request.get("native")
+        return NativeRequest().load(wrapped or request)
+
+
+class Impression(Lenient):
+    id = _Id(required=True)
+    tagid = _Id()
+    bidfloor = fields.Decimal()
+    bidfloorcur = fields.String()
+    secure = _Number()
+    pmp = _object(private_auction=_Number())
+    banner = _object(
+        w=fields.Integer(),
+        h=fields.Integer(),
+        format=fields.List(_object(w=fields.Integer(), h=fields.Integer())),
+        btype=_numbers(),
+        battr=_numbers(),
+    )
+    native = _object(request=_NativeMarkup(required=True))
+
+
+class BidRequest(Lenient):
+    id = _Id(required=True, validate=validate.Length(min=1))
+    imp = fields.List(fields.Nested(Impression), required=True, validate=validate.Length(1, 100))
+    test = _Number()
+    cur = _texts()
+    wseat = _texts()
+    bseat = _texts()
+    acat = _texts()
+    bcat = _texts()
+    badv = _texts()
+    site = _object(page=fields.String(), search=fields.String())
+    user = _object(id=_Id(), buyeruid=_Id())
+    device = _object(
+        ip=fields.String(),
+        ipv6=fields.String(),
+        dnt=_Number(),
+        lmt=_Number(),
+        geo=_object(country=fields.String(), city=fields.String()),
+    )
+    regs = _object(
+        coppa=_Number(),
+        gdpr=_Number(),
+        us_privacy=fields.String(),
+        gpp=fields.String(),
+        ext=fields.Dict(),
+    )
+
+
+def allows_targeting(request: dict[str, Any]) -> bool:
+    """Consent strings are not decoded, so wherever one would be needed the answer is no."""
+    device, regs = request.get("device", {}), request.get("regs", {})
+    regs = regs.get("ext", {}) | regs
+    signals = [device.get("dnt"), device.get("lmt"), *map(regs.get, ("coppa", "gdpr", "gpc"))]
+    opted_out = str(regs.get("us_privacy", ""))[2:3].upper() == "Y"
+    return not (opted_out or regs.get("gpp") or any(signal in (1, "1") for signal in signals))

@@ -1,0 +1,49 @@
+"""GET /v1/reports/{name}: the figures of `adtarget report`."""
+
+from flask import Response, g
+from marshmallow import Schema, fields
+from werkzeug.exceptions import Forbidden, NotFound
+
+from adtarget.access.keys import MERCHANT
+from adtarget.domain import values
+from adtarget.reports.question import Question, parse_day
+from adtarget.reports.sheet import to_csv
+from adtarget.web.auth import open_to, own_merchant
+from adtarget.web.context import json_response, service
+from adtarget.web.openapi import Routes
+from adtarget.web.schemas import Parsed, Query
+
+routes = Routes("reports", __name__, description="Figures. Days are local and inclusive.")
+
+_FOR_MERCHANTS = ("delivery", "charges")
+
+
+class ReportQuery(Schema):
+    first_day = Parsed(parse_day, "The first day.", data_key="from")
+    last_day = Parsed(parse_day, "The last day.", data_key="to")
+    comp = Parsed(values.name, "Only this merchant.")
+    by = fields.List(Parsed(values.name, "A field to group by."))
+    format = Parsed(values.one_of("json", "csv"), "`json` by default, or `csv`.")
+
+
+_query = Query(ReportQuery)
+
+
+@routes.get("/v1/reports/<name>")
+@routes.doc(parameters=_query.documentation)
+@routes.alt_response(200, success=True)
+@open_to(MERCHANT)
+def report(name: str) -> Response:
+    """Read a report"""
+    reports = service().reports
+    if name not in reports:
+        raise NotFound(f"the reports are {', '.join(reports)}")
+    if g.grant.role == MERCHANT and name not in _FOR_MERCHANTS:
+        raise Forbidden("a merchant's key shows only that merchant's figures")
+    query = _query.load()
+    as_csv = query.pop("format", None) == "csv"
+    query["comp"] = own_merchant(query.get("comp"))
+    figures = reports[name](Question(**query))
+    return (
+        Response(to_csv(figures["rows"]), mimetype="text/csv") if as_csv else json_response(figures)
+    )

@@ -1,0 +1,20 @@
+"""A news page and a shop, served by the demo alone, to try the page tag on."""
+
+from flask import Blueprint, render_template
+
+from adtarget.web.ads import no_such_ad
+from adtarget.web.context import service
+
+routes = Blueprint("sample", __name__, url_prefix="/demo")
+
+
+@routes.get("")
+def news() -> str:
+    return render_template("sample.html")
+
+
+@routes.get("/shop/<ad_id>")
+def shop(ad_id: str) -> str:
+    if (ad := service().catalogue.get(ad_id)) is None:
+        raise no_such_ad(ad_id)
+    return render_template("sample.html", ad=ad)
