@@ -6,6 +6,7 @@ x-adtarget: &adtarget
     ADTARGET_STORE: hbase://hbase:9090
     # No value: passed through when set on the host, generated otherwise.
     ADTARGET_API_KEY:
+    ADTARGET_REDIS_URL: redis://redis:6379
   volumes:
     - home:/data
 
@@ -32,6 +33,25 @@ services:
     command: ["adtarget", "init"]
     depends_on:
       hbase:
+        condition: service_healthy
+
+  redis:
+    image: redis:7-alpine
+    command: ["redis-server", "--save", ""]
+    restart: unless-stopped
+    healthcheck:
+      test: ["CMD", "redis-cli", "ping"]
+      interval: 10s
+
+  builder:
+    <<: *adtarget
+    command: ["adtarget", "build", "--schedule", "${ADTARGET_SCHEDULE:-0 3 * * *}"]
+    init: true
+    restart: unless-stopped
+    depends_on:
+      init:
+        condition: service_completed_successfully
+      redis:
         condition: service_healthy
 
   api:

@@ -5,7 +5,9 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from secrets import token_hex
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -13,16 +15,25 @@ from adtarget.access.keys import TOPIC as KEYS
 from adtarget.access.keys import Keys, key_hash
 from adtarget.access.secrets import TOPIC as SECRETS
 from adtarget.access.secrets import Secrets
+from adtarget.advice.advisor import Advisor
+from adtarget.advice.feedback import TOPIC as FEEDBACK
+from adtarget.advice.feedback import Feedback
 from adtarget.catalogue import index
 from adtarget.catalogue.editor import Editor
 from adtarget.catalogue.spending import Spending
+from adtarget.domain.errors import Problem
 from adtarget.domain.times import Clock
 from adtarget.privacy.eraser import Eraser
 from adtarget.privacy.veil import TOPIC as ERASURES
 from adtarget.privacy.veil import Veil
 from adtarget.reports.delivery import Delivery
+from adtarget.reports.question import Question, Report
 from adtarget.settings import Settings
+from adtarget.snapshots.holder import Holder
+from adtarget.snapshots.notices import Notices
+from adtarget.snapshots.shelf import Shelf
 from adtarget.store.base import Store, StoreAway
+from adtarget.store.opening import open_store
 from adtarget.sync import follower
 from adtarget.sync.chores import Chores
 from adtarget.tables import layout
@@ -45,17 +56,12 @@ from adtarget.tracking.openings import Openings
 from adtarget.tracking.recorder import Recorder
 from adtarget.upkeep.check import Checker
 
+if TYPE_CHECKING:
+    # The batch engines are imported only when used, which keeps workers small and starts quick.
+    from adtarget.batch.workshop import Workshop
+    from adtarget.build.builder import Builder
+
 log = logging.getLogger(__name__)
-
-
-def open_store(settings: Settings) -> Store:
-    if settings.store:
-        from adtarget.store.hbase import HBaseStore
-
-        return HBaseStore(settings.store)
-    from adtarget.store.sqlite import SQLiteStore
-
-    return SQLiteStore(settings.home / "store.sqlite")
 
 
 class Service:
@@ -82,11 +88,18 @@ class Service:
         self.spending = Spending(catalogue, self.accounts)
         self.editor = Editor(self.adverts, self.feed, catalogue, self.spending, clock.zone)
 
+        self.shelf = Shelf(settings.snapshots or str(settings.home / "snapshots"))
+        self.notices = Notices(settings.redis_url) if settings.redis_url else None
+        self.holder = Holder(self.shelf, settings.home / "copies")
+        self.feedback = Feedback(Meta(store, "feedback:"), self.feed)
+        self.advisor = Advisor(self.holder, self.feedback)
+
         privacy: dict[str, follower.Topic] = {SECRETS: self.secrets, ERASURES: self.veil}
         self.privacy_follower = follower.Follower(self.feed, privacy)
         """For commands that touch visitors and have no need of the catalogue."""
         self.topics: dict[str, follower.Topic] = privacy | {
             KEYS: self.keys,
+            FEEDBACK: self.feedback,
             index.TOPIC: self.spending,
         }
         self.follower = follower.Follower(self.feed, self.topics)
@@ -111,6 +124,7 @@ class Service:
             catalogue,
             self.spending,
             all_strategies(),
+            self.holder,
             self.locator.locate,
             settings,
             clock,
@@ -119,7 +133,12 @@ class Service:
             self.ledger, self.users, self.accounts, self.histories, self.veil, self.feed, clock
         )
         delivery = Delivery(self.ledger, self.veil, catalogue, clock, settings.currency)
-        self.reports = {"delivery": delivery.delivery, "charges": delivery.charges}
+        self.reports: dict[str, Callable[[Question], Report]] = {
+            "delivery": delivery.delivery,
+            "charges": delivery.charges,
+            "baskets": self._baskets,
+            "adoption": self._adoption,
+        }
 
         self._chores: Chores | None = None
         self._electing = threading.Lock()
@@ -134,7 +153,7 @@ class Service:
 
     @property
     def ready(self) -> bool:
-        return self.follower.loaded
+        return self.follower.loaded and self.holder.ready
 
     @cached_property
     def admin_key(self) -> str:
@@ -151,14 +170,62 @@ class Service:
     def admin_key_hash(self) -> str:
         return key_hash(self.admin_key)
 
+    def workshop(self) -> "Workshop":
+        from adtarget.batch.archive import Archive
+        from adtarget.batch.workshop import Workshop
+
+        source = self.secrets.hashed(str(self.store))
+        archive = Archive(self._archive_folder, self.ledger, self.veil, self.eraser, source)
+        return Workshop(archive, self.settings)
+
+    def builder(self) -> "Builder":
+        from adtarget.build.builder import Builder
+
+        leases = Meta(self.store, "lease:")
+        return Builder(
+            self.workshop(),
+            self.adverts,
+            self.feedback,
+            self.shelf,
+            self.notices,
+            leases,
+            self.settings,
+        )
+
+    def refresh_archive(self) -> None:
+        """Carry a purge through to the Parquet copy, where there is one."""
+        if self._archive_folder.exists():
+            with self.workshop().engine():
+                pass
+
+    @property
+    def _archive_folder(self) -> Path:
+        return (self.settings.build_folder or self.settings.home / "build") / "archive"
+
+    def _baskets(self, question: Question) -> Report:
+        from adtarget.reports.baskets import baskets
+
+        return baskets(self.workshop(), self.catalogue, self.clock, question)
+
+    def _adoption(self, question: Question) -> Report:
+        self.holder.refresh()
+        return {"rows": self.advisor.adoption(question.comp)}
+
     def start(self) -> None:
         """Load what a worker keeps in memory, and keep it up to date from here on."""
         self._chores = chores = Chores()
         chores.repeat("checking in", self.follower.check_in, follower.CHECK_IN_SECONDS)
-        try:
-            self._follow()
-        except StoreAway as error:
-            log.warning("not ready until the store answers: %s", error)
+        for load in (self._follow, self.holder.refresh):
+            try:
+                load()
+            except Problem as error:
+                log.warning("not ready yet: %s", error)
+        poll = self.settings.snapshot_poll or (0.25 if self.shelf.is_local else 5)
+        chores.repeat("looking for a snapshot", self.holder.refresh, poll)
+        if notices := self.notices:
+            chores.repeat(
+                "awaiting notices", lambda: self.holder.refresh() if notices.wait(1) else None, 0.05
+            )
         chores.repeat("following changes", self._follow, follower.POLL_SECONDS)
         rescan = self._as_foreman(self.editor.announce_shell_edits)
         chores.repeat("looking for shell edits", rescan, pause=2, share=0.02)

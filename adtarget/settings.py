@@ -15,6 +15,8 @@ from platformdirs import user_data_path
 from adtarget.domain import values
 from adtarget.domain.fields import Field, parse_fields
 
+SIMILARITY_SOURCES = ("cooccurrence", "text", "industry")
+
 
 @dataclass(frozen=True, slots=True)
 class HBaseAddress:
@@ -45,6 +47,18 @@ class Settings:
     flood: int = 60
     crowd: int = 10
     retention_days: float | None = None
+    snapshots: str | None = None
+    snapshots_kept: int = 3
+    snapshot_poll: float | None = None
+    redis_url: str | None = field(default=None, repr=False)
+    spark_master: str | None = None
+    build_folder: Path | None = None
+    build_memory: int = 1536
+    min_baskets: int | None = None
+    best_sellers: int = 20
+    sales_days: int = 180
+    search_days: int = 30
+    similarity: tuple[tuple[str, float], ...] = (("cooccurrence", 6), ("text", 3), ("industry", 1))
 
 
 def hbase_address(written: str) -> HBaseAddress:
@@ -96,6 +110,20 @@ def _currency(written: str) -> str:
     return written.strip().upper()
 
 
+def _weights(written: str) -> tuple[tuple[str, float], ...]:
+    pairs = [part.partition("=") for part in written.split(",") if part.strip()]
+    weights = tuple((name.strip(), values.number(weight or 1)) for name, _, weight in pairs)
+    if not any(weight for _, weight in weights) or any(weight < 0 for _, weight in weights):
+        raise ValueError("must be NAME=WEIGHT,... with no weight below 0 and one above")
+    return weights
+
+
+def _similarity(written: str) -> tuple[tuple[str, float], ...]:
+    if not dict(weights := _weights(written)).keys() <= set(SIMILARITY_SOURCES):
+        raise ValueError(f"may weigh only {', '.join(SIMILARITY_SOURCES)}")
+    return weights
+
+
 def _setting(attribute: str, parse: Callable[[str], Any]) -> Field:
     return Field(attribute, parse, about="")
 
@@ -115,6 +143,18 @@ _VARIABLES = {
     "ADTARGET_FLOOD_CLICKS": _setting("flood", values.integer(1, 10_000)),
     "ADTARGET_SHARED_USERS": _setting("crowd", values.integer(2, 1000)),
     "ADTARGET_RETENTION_DAYS": _setting("retention_days", _positive),
+    "ADTARGET_SNAPSHOTS": _setting("snapshots", str.strip),
+    "ADTARGET_SNAPSHOTS_KEPT": _setting("snapshots_kept", values.integer(1, 1000)),
+    "ADTARGET_SNAPSHOT_POLL": _setting("snapshot_poll", _positive),
+    "ADTARGET_REDIS_URL": _setting("redis_url", str.strip),
+    "ADTARGET_SPARK_MASTER": _setting("spark_master", str.strip),
+    "ADTARGET_BUILD_FOLDER": _setting("build_folder", _path),
+    "ADTARGET_BUILD_MEMORY": _setting("build_memory", values.integer(256)),
+    "ADTARGET_MIN_BASKETS": _setting("min_baskets", values.integer(1)),
+    "ADTARGET_BEST_SELLERS": _setting("best_sellers", values.integer(1, 1000)),
+    "ADTARGET_SALES_DAYS": _setting("sales_days", values.integer(1, 100_000)),
+    "ADTARGET_SEARCH_DAYS": _setting("search_days", values.integer(1, 100_000)),
+    "ADTARGET_SIMILARITY": _setting("similarity", _similarity),
     "ADTARGET_STRATEGY": _setting("strategy", values.name),
     "ADTARGET_INTEREST_DAYS": _setting("interest_days", _positive),
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from adtarget.cli import keys, loading, reports, serving, tables, upkeep
+from adtarget.cli import building, keys, loading, reports, serving, tables, upkeep
 from adtarget.domain.errors import Problem
 
 
@@ -34,6 +34,6 @@ def main() -> None:
     logging.getLogger("adtarget").setLevel(logging.INFO)
 
 
-for _module in (serving, tables, loading, upkeep, reports, keys):
+for _module in (serving, tables, loading, building, upkeep, reports, keys):
     for _command in _module.COMMANDS:
         main.add_command(_command)

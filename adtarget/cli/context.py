@@ -55,7 +55,7 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
         return
     lines = [
         list(rows[0]),
-        *([printable(cell_text(value)) for value in row.values()] for row in rows),
+        *([printable(cell_text(_rounded(value))) for value in row.values()] for row in rows),
     ]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     numeric = [
@@ -68,6 +68,10 @@ def print_table(rows: Sequence[Mapping[str, object]]) -> None:
             for gap in [" " * (width - cell_len(cell))]
         )
         click.echo("  ".join(padded).rstrip())
+
+
+def _rounded(value: object) -> object:
+    return f"{value:.4f}" if isinstance(value, float) else value
 
 
 def printable(text: str) -> str:

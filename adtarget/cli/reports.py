@@ -7,7 +7,7 @@ import click
 
 from adtarget.cli.context import json_option, open_service, print_figures, print_json, print_table
 from adtarget.domain.errors import Invalid
-from adtarget.reports.question import Question, parse_day
+from adtarget.reports.question import MOST_TOP_ADS, Question, parse_day, rows_of
 from adtarget.reports.sheet import to_csv
 
 Command = Callable[..., None]
@@ -49,6 +49,35 @@ def charges(**flags: Any) -> None:
     _print("charges", **flags)
 
 
+@report.command()
+@_common
+@click.option(
+    "--top",
+    type=click.IntRange(1, MOST_TOP_ADS),
+    default=100,
+    show_default=True,
+    help="Keep the ads in the most baskets.",
+)
+@click.option(
+    "--min-lines",
+    type=click.IntRange(1, 10**6),
+    default=1,
+    help="Keep baskets of so many ads, before that cut.",
+)
+@click.option("--across-industries", is_flag=True, help="Only pairs of two industries.")
+def baskets(**flags: Any) -> None:
+    """Pairs of ads purchased together, highest lift first."""
+    _print("baskets", **flags)
+
+
+@report.command()
+@json_option
+@click.option("--comp", metavar="NAME", help="Only this merchant.")
+def adoption(**flags: Any) -> None:
+    """What merchants made of the advisor's suggestions, by source of similarity."""
+    _print("adoption", as_csv=False, **flags)
+
+
 def _print(name: str, as_json: bool, as_csv: bool, **asked: Any) -> None:
     try:
         figures = open_service(ads=True).reports[name](Question(**asked))
@@ -59,10 +88,10 @@ def _print(name: str, as_json: bool, as_csv: bool, **asked: Any) -> None:
     if as_json:
         print_json(figures)
     elif as_csv:
-        click.echo(to_csv(figures["rows"]), nl=False)
+        click.echo(to_csv(rows_of(figures)), nl=False)
     else:
-        print_table(figures.pop("rows"))
-        print_figures(figures, as_json=False)
+        print_table(rows_of(figures))
+        print_figures({k: v for k, v in figures.items() if not isinstance(v, list)}, as_json=False)
 
 
 COMMANDS = [report]

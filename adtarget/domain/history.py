@@ -12,7 +12,7 @@ from adtarget.domain.events import Event
 KEPT = 30
 _CROWD_DAYS = 7
 _CAPPED_ADS = 200
-TYPED = -1
+TYPED = -0.5
 """The value of a click that was typed in the shell, and is not in the ledger."""
 LISTS = ("interests", "friends")
 ATTRIBUTES = ("ipArea", "ipCountry", "userId", "gender", "age", "ageGroup", *LISTS)

@@ -9,6 +9,8 @@ from adtarget.domain.errors import Invalid
 
 Report = dict[str, Any]
 
+MOST_TOP_ADS = 2000
+
 _ALSO_CALLED = {"ad": "adId", "merchant": "comp", "industry": "adHy"} | {
     "ipcountry": "country",
     "iparea": "area",
@@ -20,6 +22,9 @@ class Question(NamedTuple):
     last_day: date | None = None
     comp: str | None = None
     by: Sequence[str] = ()
+    top: int = 100
+    min_lines: int = 1
+    across_industries: bool = False
 
     def span(self, clock: times.Clock) -> tuple[int, int | None]:
         """From the first day's start to before the midnight that ends the last, locally."""
@@ -37,6 +42,10 @@ class Question(NamedTuple):
             if name.lower() not in names:
                 raise Invalid("by", f"must be one of {', '.join(allowed)}", name)
         return list(dict.fromkeys(names[name.lower()] for name in asked)) or [allowed[0]]
+
+
+def rows_of(report: Report) -> list[dict[str, Any]]:
+    return list(report["pairs" if "pairs" in report else "rows"])
 
 
 def parse_day(value: object) -> date:

@@ -16,7 +16,7 @@ from adtarget.tables.layout import ACCOUNT, ADVERT, EVENT, META, USER
 Document = dict[str, Any]
 
 # These describe running processes and work under way, not the data.
-_PASSING = (b"feed", b"worker:", b"format", b"restoring")
+_PASSING = (b"feed", b"worker:", b"format", b"restoring", b"lease:")
 _AD_FAMILY = "adProperty:"
 
 

@@ -1,7 +1,8 @@
 """EVENT: the ledger. Each event is stored once, under `<shard>:<time>:<digest>`."""
 
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from adtarget.domain.billing import Verdict
 from adtarget.domain.events import EVENT_FIELDS, Event, digest
 from adtarget.store.base import Row, Store, StoreAway, value_of
 from adtarget.tables.layout import EVENT
+from adtarget.tables.meta import Meta
 
 SHARDS = "0123456789abcdef"
 
@@ -75,6 +77,20 @@ class Ledger:
     def __init__(self, store: Store, clock: times.Clock) -> None:
         self._store = store
         self._clock = clock
+        self._days = Meta(store, "day:")
+        self._marked: dict[int, float] = {}
+
+    def mark_days(self, moments: Iterable[int], always: bool = False) -> None:
+        """Call this before changing events, so that a build knows which days to copy again."""
+        now = time.monotonic()
+        days = {moment // times.DAY for moment in moments}
+        if due := [day for day in days if always or now >= self._marked.get(day, now)]:
+            self._days.put({str(day): b"1" for day in due})
+            self._marked.update(dict.fromkeys(due, now + 60))
+
+    def days(self) -> dict[int, int]:
+        """Each day since 1970 that has had events, and when it was last marked."""
+        return {int(day): marked for day, marked in self._days.written().items()}
 
     def append_live(self, event: Event, veiled: Veiled) -> Stored:
         """Store an event unless it is there, whoever else is storing it at the same moment."""
@@ -117,9 +133,11 @@ class Ledger:
             if (stored := decode(key, row))
         }
 
-    def scan(self, start: int = 0, stop: int | None = None) -> Iterator[Stored]:
+    def scan(
+        self, start: int = 0, stop: int | None = None, shards: str = SHARDS
+    ) -> Iterator[Stored]:
         """The events from `start` to before `stop`, shard by shard and in time within each."""
-        for shard in SHARDS:
+        for shard in shards:
             first = f"{shard}:{_key_time(start)}".encode()
             last = f"{shard};" if stop is None else f"{shard}:{_key_time(stop)}"
             for key, row in self._store.scan(EVENT, first, last.encode()):

@@ -1,9 +1,10 @@
 """META: small named values."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
 
 from adtarget.store.base import Store, value_of
-from adtarget.tables.cells import prefix_end
+from adtarget.tables.cells import change_json, prefix_end
 from adtarget.tables.layout import META, VALUE
 
 
@@ -30,6 +31,14 @@ class Meta:
         while not (held := self.get([name]).get(name)):
             self._store.swap(META, self._key(name), VALUE, None, value)
         return held
+
+    def change(self, name: str, change: Callable[[Any], Any]) -> None:
+        change_json(self._store, META, self._key(name), VALUE, change)
+
+    def written(self) -> dict[str, int]:
+        """When each value was last written."""
+        rows = self._store.scan(META, self._prefix, prefix_end(self._prefix))
+        return {self._name(key): row[VALUE][1] for key, row in rows}
 
     def delete(self, names: Collection[str]) -> None:
         self._store.delete(META, [self._key(name) for name in names])

@@ -14,6 +14,7 @@ from adtarget.domain.errors import Invalid
 from adtarget.domain.places import Place
 from adtarget.domain.visitors import user_key
 from adtarget.settings import Settings
+from adtarget.snapshots.holder import Holder
 from adtarget.store.base import StoreAway
 from adtarget.tables.users import Users
 from adtarget.targeting.eligibility import Eligibility
@@ -40,6 +41,7 @@ class Decider:
     catalogue: Catalogue
     spending: Spending
     strategies: Mapping[str, Strategy]
+    holder: Holder
     locate: Callable[[str], Place]
     settings: Settings
     clock: times.Clock
@@ -53,7 +55,7 @@ class Decider:
 
     def visit(self, ask: Ask) -> Visit:
         """The one read of the store."""
-        visit = Visit(ask, self.clock.now())
+        visit = Visit(ask, self.clock.now(), self.holder.snapshot)
         if not visit.is_known:
             return visit
         address, user = ask.ip, ask.user_id and user_key(ask.user_id)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain.ads import Ad
-from adtarget.domain.history import Action, History
+from adtarget.domain.history import TYPED, Action, History
 from adtarget.domain.places import Place
+from adtarget.snapshots.snapshot import Snapshot
 
 
 class Ask(NamedTuple):
@@ -43,6 +44,7 @@ class LastClick(NamedTuple):
 class Visit:
     ask: Ask
     now: int
+    snapshot: Snapshot | None = None
     address: History | None = None
     user: History | None = None
     shared: bool = False
@@ -79,6 +81,13 @@ class Visit:
             if action.time < self.since:
                 return
             yield action
+
+    def recent_ads(self, *kinds: str) -> list[str]:
+        """The ads of the visitor's events of these types, newest first, less returns."""
+        actions = (
+            merge(*map(self.recent, kinds), reverse=True) if kinds[1:] else self.recent(*kinds)
+        )
+        return list(dict.fromkeys(a.subject for a in actions if a.value >= 0 or a.value == TYPED))
 
     def impressions(self, ad: Ad, day: str) -> int:
         history = self.user if self.ask.user_id else self.address

@@ -81,6 +81,7 @@ class Biller:
             return None if current.void else voided
 
         ad_id = stored.event.ad_id or ""
+        self._ledger.mark_days([stored.event.time])
         stored = self._settle(ad_id, key, refund)[1]
         self._feed.publish(TOPIC, [ad_id])
         return stored

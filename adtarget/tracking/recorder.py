@@ -36,6 +36,7 @@ class Recorder:
         return self.admit([self._reception.receive(event) for event in events])
 
     def admit(self, arrivals: Sequence[Arrival]) -> list[Stored]:
+        self._ledger.mark_days(arrival.event.time for arrival in arrivals)
         with self._store.grouped():
             stored = self._store.each(self._append, arrivals)
             self._histories.remember(stored)
@@ -46,6 +47,7 @@ class Recorder:
     def replay(self, events: Sequence[Event]) -> list[Stored]:
         """Record events from a file, which bills no one."""
         events = [self._reception.prepare(event) for event in events]
+        self._ledger.mark_days(event.time for event in events)
         with self._store.grouped():
             stored = self._ledger.append_history(events, self._veil.event)
             self._histories.remember(stored)

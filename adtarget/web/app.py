@@ -17,10 +17,12 @@ from adtarget.web import (
     errors,
     events,
     links,
+    merchants,
     metrics,
     openapi,
     operations,
     push,
+    related,
     reports,
     tag,
     users,
@@ -57,7 +59,19 @@ def create_app(service: Service | None = None) -> Flask:
     app.before_request(auth.authorise)
 
     api = openapi.create_api(app)
-    for module in (push, events, ads, users, reports, bidder, tag, links, operations):
+    for module in (
+        push,
+        events,
+        ads,
+        related,
+        users,
+        merchants,
+        reports,
+        bidder,
+        tag,
+        links,
+        operations,
+    ):
         api.register_blueprint(module.routes)
     errors.register(app)
     app.wsgi_app = metrics.timed(app.wsgi_app)  # type: ignore[method-assign, assignment]

@@ -52,7 +52,7 @@ def authorise() -> None:
     if grant.role != ADMIN and request.endpoint:
         view = current_app.view_functions[request.endpoint]
         if grant.role not in getattr(view, "roles", ()):
-            raise Forbidden(f"a key with the role {grant.role} may not do this")
+            require_admin()
 
 
 def own_merchant(comp: str | None) -> str | None:
@@ -61,3 +61,8 @@ def own_merchant(comp: str | None) -> str | None:
     if grant.role == MERCHANT and comp not in (None, grant.comp):
         raise Forbidden("a merchant's key shows only that merchant's figures")
     return grant.comp if grant.role == MERCHANT else comp
+
+
+def require_admin() -> None:
+    if g.grant.role != ADMIN:
+        raise Forbidden(f"a key with the role {g.grant.role} may not do this")

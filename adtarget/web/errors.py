@@ -8,7 +8,7 @@ from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from adtarget.domain import limits
-from adtarget.domain.errors import Invalid
+from adtarget.domain.errors import Invalid, Problem
 from adtarget.store.base import StoreAway
 from adtarget.web.context import json_response
 
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 def register(app: Flask) -> None:
     app.register_error_handler(Invalid, _invalid)
     app.register_error_handler(StoreAway, _store_away)
+    app.register_error_handler(Problem, lambda error: json_response({"error": str(error)}, 503))
     app.register_error_handler(HTTPException, _http_error)
 
 

@@ -24,14 +24,16 @@ def health() -> Response:
 def readiness() -> Response:
     """Say whether this worker can answer pushes
 
-    503 until the catalogue is loaded. From then on 200, even while the store is away.
+    503 until the catalogue and any snapshot are loaded. Then 200, even while the store is away.
     """
     if not service().ready:
-        response = json_response({"error": "still loading from the store"}, 503)
+        response = json_response({"error": "still loading the catalogue or the snapshot"}, 503)
         response.headers["Retry-After"] = "1"
         return response
     store = "away" if service().follower.store_is_slow() else "ok"
-    return json_response({"status": "ready", "store": store, "ads": len(service().catalogue)})
+    snapshot = service().holder.snapshot
+    state = {"store": store, "ads": len(service().catalogue), "snapshot": snapshot and snapshot.id}
+    return json_response({"status": "ready"} | state)
 
 
 @routes.get("/metrics")

@@ -6,7 +6,7 @@ from werkzeug.exceptions import Forbidden, NotFound
 
 from adtarget.access.keys import MERCHANT
 from adtarget.domain import values
-from adtarget.reports.question import Question, parse_day
+from adtarget.reports.question import MOST_TOP_ADS, Question, parse_day, rows_of
 from adtarget.reports.sheet import to_csv
 from adtarget.web.auth import open_to, own_merchant
 from adtarget.web.context import json_response, service
@@ -15,7 +15,7 @@ from adtarget.web.schemas import Parsed, Query
 
 routes = Routes("reports", __name__, description="Figures. Days are local and inclusive.")
 
-_FOR_MERCHANTS = ("delivery", "charges")
+_FOR_MERCHANTS = ("delivery", "charges", "adoption")
 
 
 class ReportQuery(Schema):
@@ -23,6 +23,13 @@ class ReportQuery(Schema):
     last_day = Parsed(parse_day, "The last day.", data_key="to")
     comp = Parsed(values.name, "Only this merchant.")
     by = fields.List(Parsed(values.name, "A field to group by."))
+    top = Parsed(values.integer(1, MOST_TOP_ADS), "Baskets: keep so many ads.", "integer")
+    min_lines = Parsed(
+        values.integer(1, 10**6), "Baskets: the least ads.", "integer", data_key="minLines"
+    )
+    across_industries = Parsed(
+        values.boolean, "Baskets: only such pairs.", "boolean", data_key="acrossIndustries"
+    )
     format = Parsed(values.one_of("json", "csv"), "`json` by default, or `csv`.")
 
 
@@ -45,5 +52,7 @@ def report(name: str) -> Response:
     query["comp"] = own_merchant(query.get("comp"))
     figures = reports[name](Question(**query))
     return (
-        Response(to_csv(figures["rows"]), mimetype="text/csv") if as_csv else json_response(figures)
+        Response(to_csv(rows_of(figures)), mimetype="text/csv")
+        if as_csv
+        else json_response(figures)
     )

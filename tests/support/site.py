@@ -4,8 +4,9 @@ from functools import cached_property
 from itertools import islice
 
 from adtarget.domain.times import Clock
-from adtarget.service import Service, open_store
+from adtarget.service import Service
 from adtarget.settings import read_settings
+from adtarget.store.opening import open_store
 from adtarget.tables import layout
 from adtarget.web.app import create_app
 from tests.support.clients import KEY, Api, Cli
@@ -40,6 +41,7 @@ class Site:
         self._closers.append(service.close)
         service.check_tables()
         service.follower.catch_up()
+        service.holder.refresh()
         return service
 
     def worker(self, **options):
@@ -51,6 +53,11 @@ class Site:
     @cached_property
     def api(self):
         return self.worker()
+
+    def build(self, *flags, **env):
+        """Build, and give a worker that has the snapshot."""
+        self.cli("build", *flags, **env)
+        return self.worker(**env)
 
     def serve(self, workers=2, wait="/readyz", **env):
         server = Server(self.env | env, self.folder / "server.log", workers)

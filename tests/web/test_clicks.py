@@ -51,7 +51,7 @@ def test_an_older_link_does_not_show_beside_a_newer_click(api, cli):
     assert shown(cli) == TUESDAY | {"link": ""}
 
 
-@pytest.mark.parametrize("call", range(1, 7))
+@pytest.mark.parametrize("call", range(1, 8))
 def test_a_write_that_times_out_and_lands_after_a_newer_click_loses(site, cli, call):
     store = Faulty(site.store)
     api = site.worker(store=store)
@@ -65,7 +65,7 @@ def test_a_write_that_times_out_and_lands_after_a_newer_click_loses(site, cli, c
 
 
 @pytest.mark.parametrize("landed", [True, False])
-@pytest.mark.parametrize("call", range(1, 7))
+@pytest.mark.parametrize("call", range(1, 8))
 def test_a_retry_finishes_a_half_done_click(site, cli, call, landed):
     store = Faulty(site.store)
     api = site.worker(store=store)

@@ -1,0 +1,1 @@
+"""Serving the merchant advisor's suggestions, and what merchants make of them."""

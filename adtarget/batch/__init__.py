@@ -1,0 +1,1 @@
+"""Batch work: the ledger as Parquet, and SQL over it on DuckDB or Spark."""

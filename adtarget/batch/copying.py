@@ -1,0 +1,64 @@
+"""Copies one key range of the ledger to Parquet. With Spark, this runs on the executors."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from adtarget.domain import times
+from adtarget.domain.events import NOT_A_PERSON
+from adtarget.domain.visitors import user_key
+from adtarget.privacy.veil import Veil
+from adtarget.tables.ledger import Ledger, Stored
+
+_TEXT = (
+    *("type", "visitor", "ad_id", "order_id", "query", "link", "area", "country", "gender"),
+    *("age_group", "placement", "strategy", "arm", "unbilled", "charged_to"),
+)
+EVENTS = pa.schema(
+    [
+        *((name, pa.string()) for name in _TEXT),
+        *(("time", pa.int64()), ("quantity", pa.int64()), ("age", pa.int32())),
+        *(("rating", pa.float64()), ("amount", pa.string()), ("is_person", pa.bool_())),
+    ]
+)
+_ROW_GROUP = 100_000
+
+
+class Range(NamedTuple):
+    day: int
+    """Days since 1970."""
+    shards: str
+    path: Path
+
+
+def copy_range(ledger: Ledger, veil: Veil, part: Range) -> None:
+    events = ledger.scan(part.day * times.DAY, (part.day + 1) * times.DAY, part.shards)
+    write_events(part.path, filter(None, map(veil.stored, events)))
+
+
+def write_events(path: Path, events: Iterable[Stored]) -> None:
+    write_rows(path, EVENTS, map(_row, events))
+
+
+def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Sequence[Any]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = iter(rows)
+    with pq.ParquetWriter(path, schema) as writer:
+        while batch := list(islice(rows, _ROW_GROUP)):
+            writer.write_batch(pa.record_batch(list(zip(*batch, strict=True)), schema))
+
+
+def _row(stored: Stored) -> tuple[Any, ...]:
+    e = stored.event
+    visitor = user_key(e.user_id) if e.user_id else e.ip
+    query = e.query and " ".join(e.query.lower().split())
+    unbilled = stored.why_unbilled if e.type == "click" else None
+    return (
+        *(e.type, visitor, e.ad_id, e.order_id, query, e.link, e.area, e.country, e.gender),
+        *(e.age_group, e.placement, e.strategy, e.arm, unbilled, stored.bill.comp),
+        *(e.time, e.quantity, e.age, e.rating, stored.bill.amount, e.flag not in NOT_A_PERSON),
+    )

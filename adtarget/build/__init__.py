@@ -1,0 +1,1 @@
+"""The build: the ledger into a snapshot."""

@@ -1,0 +1,72 @@
+"""Commands that build and manage snapshots."""
+
+import time
+from datetime import datetime
+from functools import partial
+
+import click
+
+from adtarget.cli.context import json_option, open_service, print_figures, print_json, tell
+from adtarget.domain import times
+from adtarget.domain.errors import Problem
+from adtarget.domain.fields import parse_field
+from adtarget.service import Service
+
+
+@click.command()
+@click.option("--as-of", metavar="TIME", help="Build as if the ledger ended then.")
+@click.option("--schedule", metavar="CRON", help="Keep running, and build at these local times.")
+@json_option
+def build(as_of: str | None, schedule: str | None, as_json: bool) -> None:
+    """Turn the ledger into a snapshot, and publish it to the servers."""
+    from croniter import croniter
+
+    if schedule and (as_of or not croniter.is_valid(schedule, strict=True)):
+        raise click.UsageError(
+            "--schedule takes a cron expression such as '0 3 * * *', and no --as-of"
+        )
+    service = open_service()
+    if schedule:
+        _build_on(schedule, service, as_json)
+    until = as_of and parse_field(
+        "--as-of", partial(times.parse_end, zone=service.clock.zone), as_of
+    )
+    print_figures(service.builder().build(until or None), as_json)
+
+
+def _build_on(schedule: str, service: Service, as_json: bool) -> None:
+    """A time that passes during a build is skipped."""
+    from croniter import croniter
+
+    while True:
+        due = croniter(schedule, datetime.now(service.clock.zone)).get_next(datetime)
+        tell(f"Next build at {due.isoformat()}.")
+        while (left := due.timestamp() - time.time()) > 0:
+            time.sleep(min(left, 60))
+        try:
+            service.privacy_follower.catch_up()
+            print_figures(service.builder().build(), as_json)
+        except (Problem, OSError) as error:
+            tell(f"The build failed, and the last good snapshot stays: {error}")
+
+
+@click.command()
+@json_option
+def snapshots(as_json: bool) -> None:
+    """List the published snapshots, oldest first."""
+    shelf = open_service(check_tables=False).shelf
+    ids, current = shelf.ids(), shelf.current()
+    if as_json:
+        print_json({"current": current, "snapshots": ids})
+    else:
+        click.echo("\n".join(f"{n} current" if n == current else n for n in ids) or "None yet.")
+
+
+@click.command()
+@click.argument("snapshot", required=False)
+def rollback(snapshot: str | None) -> None:
+    """Serve the previous snapshot, or the named one, until the next build."""
+    click.echo(f"The current snapshot is {open_service().builder().roll_back(snapshot)}.")
+
+
+COMMANDS = [build, snapshots, rollback]

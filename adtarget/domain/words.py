@@ -1,0 +1,24 @@
+"""Splits text into words, in any script."""
+
+import re
+import unicodedata
+
+from adtarget.domain.ads import Ad
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
+_WORD = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
+
+
+def words(text: str) -> list[str]:
+    """Chinese, Japanese and Korean give each character and each pair of neighbours."""
+    found = []
+    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+        if word:
+            found.append(word)
+        else:
+            found += [*run, *(run[n : n + 2] for n in range(len(run) - 1))]
+    return found
+
+
+def words_of(ad: Ad) -> list[str]:
+    return words(" ".join(filter(None, (ad.title, ad.text, *ad.tags))))

@@ -1,0 +1,1 @@
+"""Snapshots: the immutable results of builds, published, copied and swapped in."""
