@@ -6,6 +6,8 @@ COPY . .
 RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir '.[redis,s3]'
 
 FROM python:3.11-slim
+# LightGBM needs OpenMP.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --uid 10001 adtarget && install -d -o adtarget -g adtarget /data
 COPY --from=build /opt/venv /opt/venv
 USER adtarget

@@ -1,3 +1,4 @@
 from adtarget.cli import main
 
-main(prog_name="adtarget")
+if __name__ == "__main__":
+    main(prog_name="adtarget")

@@ -2,13 +2,16 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from random import Random
 from secrets import token_hex
 from typing import TYPE_CHECKING
 
+import orjson
 from filelock import FileLock, Timeout
 
 from adtarget.access.keys import TOPIC as KEYS
@@ -20,9 +23,11 @@ from adtarget.advice.feedback import TOPIC as FEEDBACK
 from adtarget.advice.feedback import Feedback
 from adtarget.catalogue import index
 from adtarget.catalogue.editor import Editor
+from adtarget.catalogue.search import Search
 from adtarget.catalogue.spending import Spending
 from adtarget.domain.errors import Problem
 from adtarget.domain.times import Clock
+from adtarget.models import classifier, ranker
 from adtarget.privacy.eraser import Eraser
 from adtarget.privacy.veil import TOPIC as ERASURES
 from adtarget.privacy.veil import Veil
@@ -32,6 +37,7 @@ from adtarget.settings import Settings
 from adtarget.snapshots.holder import Holder
 from adtarget.snapshots.notices import Notices
 from adtarget.snapshots.shelf import Shelf
+from adtarget.snapshots.snapshot import Snapshot
 from adtarget.store.base import Store, StoreAway
 from adtarget.store.opening import open_store
 from adtarget.sync import follower
@@ -90,7 +96,7 @@ class Service:
 
         self.shelf = Shelf(settings.snapshots or str(settings.home / "snapshots"))
         self.notices = Notices(settings.redis_url) if settings.redis_url else None
-        self.holder = Holder(self.shelf, settings.home / "copies")
+        self.holder = Holder(self.shelf, settings.home / "copies", self._warm_up)
         self.feedback = Feedback(Meta(store, "feedback:"), self.feed)
         self.advisor = Advisor(self.holder, self.feedback)
 
@@ -119,15 +125,18 @@ class Service:
             self.recorder, settings.home / "spool", self.follower.store_is_slow
         )
 
+        self.search = Search(catalogue)
+        random = Random()
         self.decider = Decider(
             self.users,
             catalogue,
             self.spending,
-            all_strategies(),
+            all_strategies(settings, self.search, self.veil, random),
             self.holder,
             self.locator.locate,
             settings,
             clock,
+            random,
         )
         self.checker = Checker(
             self.ledger, self.users, self.accounts, self.histories, self.veil, self.feed, clock
@@ -185,12 +194,25 @@ class Service:
         return Builder(
             self.workshop(),
             self.adverts,
+            self.users,
             self.feedback,
             self.shelf,
             self.notices,
             leases,
             self.settings,
         )
+
+    def evaluate(self, strategies: Sequence[str] = (), most_clicks: int = 50_000) -> Report:
+        """The result is also kept in the home folder, for the console."""
+        from adtarget.evaluation.evaluate import evaluate
+
+        self.decider.random.seed(1)
+        decider = replace(self.decider, spending=Spending(self.catalogue, self.accounts))
+        result = evaluate(self.workshop(), decider, self.users, strategies, most_clicks)
+        draft = self.settings.home / "evaluation.new"
+        draft.write_bytes(orjson.dumps(result))
+        draft.replace(draft.with_suffix(".json"))
+        return result
 
     def refresh_archive(self) -> None:
         """Carry a purge through to the Parquet copy, where there is one."""
@@ -201,6 +223,12 @@ class Service:
     @property
     def _archive_folder(self) -> Path:
         return (self.settings.build_folder or self.settings.home / "build") / "archive"
+
+    def _warm_up(self, snapshot: Snapshot) -> None:
+        """Load the models that pushes will use before the swap, so that no push waits for it."""
+        if {self.settings.strategy, *dict(self.settings.experiment)} & {"best", "attributes"}:
+            snapshot.prepared(ranker.load)
+            snapshot.prepared(classifier.load)
 
     def _baskets(self, question: Question) -> Report:
         from adtarget.reports.baskets import baskets

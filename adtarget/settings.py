@@ -47,6 +47,11 @@ class Settings:
     flood: int = 60
     crowd: int = 10
     retention_days: float | None = None
+    experiment: tuple[tuple[str, float], ...] = ()
+    profit_weight: float = 0
+    exploration: float = 0.01
+    rating_distance: float = 1
+    good_rating: float = 4
     snapshots: str | None = None
     snapshots_kept: int = 3
     snapshot_poll: float | None = None
@@ -155,6 +160,11 @@ _VARIABLES = {
     "ADTARGET_SALES_DAYS": _setting("sales_days", values.integer(1, 100_000)),
     "ADTARGET_SEARCH_DAYS": _setting("search_days", values.integer(1, 100_000)),
     "ADTARGET_SIMILARITY": _setting("similarity", _similarity),
+    "ADTARGET_EXPERIMENT": _setting("experiment", _weights),
+    "ADTARGET_PROFIT_WEIGHT": _setting("profit_weight", _share),
+    "ADTARGET_EXPLORATION": _setting("exploration", _share),
+    "ADTARGET_RATING_DISTANCE": _setting("rating_distance", values.number),
+    "ADTARGET_GOOD_RATING": _setting("good_rating", values.number),
     "ADTARGET_STRATEGY": _setting("strategy", values.name),
     "ADTARGET_INTEREST_DAYS": _setting("interest_days", _positive),
 }

@@ -44,11 +44,14 @@ def test_an_installed_copy_runs_the_demo(tmp_path, source):
             while (line := demo.stdout.readline()) and not line.startswith("Ctrl-C"):
                 if line.startswith(("curl", "ADTARGET_")):
                     calls.append(line)
-            click, push, row = (run("bash", "-c", call, cwd=tmp_path, env=env) for call in calls)
+            click, push, best, row = (
+                run("bash", "-c", call, cwd=tmp_path, env=env) for call in calls
+            )
         finally:
             demo.terminate()
 
     assert json.loads(click)["stored"]
     assert {ad["adHy"] for ad in json.loads(push)["ads"]} == {"Furniture"}
+    assert json.loads(best)["ads"][0]["reason"] == "best"
     assert "value=sofa" in row
     assert not (tmp_path / "home").exists()

@@ -31,7 +31,7 @@ class Archive:
     source: str
     """Names the store, so that the copy of another is never taken for its own."""
 
-    def update(self, copy: Copier, parts: int, view: Path) -> None:
+    def update(self, copy: Copier, parts: int, view: Path, purge: bool) -> None:
         """Bring the copy up to date, and link its files into `view`.
 
         A query reads the view, which stays as it is whoever updates the archive next.
@@ -42,7 +42,12 @@ class Archive:
             state = orjson.loads(state_file.read_bytes()) if state_file.exists() else {}
             copied = state.get("days", {}) if state.get("source") == self.source else {}
             erasures = sha256(repr(sorted(self.veil.markers.items())).encode()).hexdigest()
-            self.eraser.purge(everything=erasures != state.get("erasures"))
+            is_news = erasures != state.get("erasures")
+            if purge:
+                self.eraser.purge(everything=is_news)
+            elif is_news or self.veil.horizon:
+                # Every day is copied again through the veil, and the purge is still to come.
+                copied, erasures = {}, "" if self.veil.markers else erasures
 
             started, changed = times.system_time(), self.ledger.days()
             stale = [

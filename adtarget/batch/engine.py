@@ -59,6 +59,11 @@ class Engine:
     def rows(self, query: str) -> list[Any]:
         return self._db.execute(query).fetchall()
 
+    def stream(self, query: str) -> Iterator[Any]:
+        result = self._db.cursor().execute(query)
+        while rows := result.fetchmany(10_000):
+            yield from rows
+
     def columns(self, query: str) -> Columns:
         table = self._db.sql(query).to_arrow_table()
         return {name: table[name].to_numpy() for name in table.column_names}

@@ -25,11 +25,11 @@ class Workshop:
     settings: Settings
 
     @contextmanager
-    def engine(self) -> Iterator[Engine]:
-        """An engine that has the table `ledger`, up to date."""
+    def engine(self, read_only: bool = False) -> Iterator[Engine]:
+        """An engine that has the table `ledger`, up to date. `read_only` purges nothing."""
         with self._scratch() as scratch, closing(self._open(scratch)) as engine:
             copy = partial(engine.copy, self.archive.ledger, self.archive.veil)
-            self.archive.update(copy, engine.parts_a_day, scratch / "ledger")
+            self.archive.update(copy, engine.parts_a_day, scratch / "ledger", purge=not read_only)
             engine.attach("ledger", scratch / "ledger")
             yield engine
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 from adtarget.advice.feedback import Feedback
 from adtarget.batch.engine import Engine
 from adtarget.batch.workshop import Workshop, load_ads
-from adtarget.build import advisor, pairs
+from adtarget.build import advisor, clicks, pairs, people, training
 from adtarget.build.job import Job
 from adtarget.build.lease import only_builder
 from adtarget.domain import times
@@ -24,25 +24,41 @@ from adtarget.snapshots.shelf import Shelf
 from adtarget.snapshots.snapshot import SnapshotWriter
 from adtarget.tables.adverts import Adverts
 from adtarget.tables.meta import Meta
+from adtarget.tables.users import Users
 
 log = logging.getLogger(__name__)
 
 Step = Callable[[Job], None]
 
-FOR_TARGETING: dict[str, Step] = {"related ads": pairs.related, "baskets": pairs.bought_with}
+_FOR_TARGETING: dict[str, Step] = {
+    "related ads": pairs.related,
+    "neighbours": pairs.chosen_with,
+    "baskets": pairs.bought_with,
+    "ads": clicks.describe_ads,
+    "popularity": clicks.popularity,
+    "sequences": clicks.sequences,
+    "ratings": people.ratings_and_likes,
+    "attributes": people.attributes,
+}
 
 
 def make_snapshot(
-    engine: Engine, ads: Sequence[Ad], as_of: int | None, steps: dict[str, Step], settings: Settings
+    engine: Engine,
+    ads: Sequence[Ad],
+    as_of: int | None,
+    settings: Settings,
+    more_steps: Mapping[str, Step] | None = None,
+    users: Users | None = None,
 ) -> tuple[Path, dict[str, Any]]:
     """Returns the folder, within the engine's scratch folder, and the manifest."""
     created = times.system_time()
     snapshot_id = f"{times.digits(created)[:8]}T{times.digits(created)[8:]}{created % 1000:03}Z"
     load_ads(engine, ads)
-    engine.run("events", until=created + times.DAY if as_of is None else as_of)
+    engine.run("events", since=0, until=created + times.DAY if as_of is None else as_of)
     [(events, newest)] = engine.rows("SELECT count(*), max(time) FROM events")
     output = SnapshotWriter(engine.scratch / snapshot_id, [ad.id for ad in ads])
-    job = Job(engine, output, ads, as_of or newest or 0, events, settings)
+    job = Job(engine, output, ads, as_of or newest or 0, events, settings, None if as_of else users)
+    steps = {**_FOR_TARGETING, **(more_steps or {}), "ranker": training.train_ranker}
     for name, step in steps.items():
         started = time.monotonic()
         step(job)
@@ -53,6 +69,7 @@ def make_snapshot(
         asOf=times.iso(job.until),
         engine=engine.name,
         ads=len(ads),
+        merchants=len({ad.merchant for ad in ads}),
         events=events,
     )
 
@@ -61,6 +78,7 @@ def make_snapshot(
 class Builder:
     workshop: Workshop
     adverts: Adverts
+    users: Users
     feedback: Feedback
     shelf: Shelf
     notices: Notices | None
@@ -76,9 +94,9 @@ class Builder:
             log.info("copying the ledger: %.1f s", time.monotonic() - started)
             self.feedback.reload()
             advise = partial(advisor.advise, dismissed=self.feedback.dismissed())
-            steps = FOR_TARGETING | {"advisor": advise}
+            steps = {"advisor": advise}
             ads = list(self.adverts.scan())
-            folder, manifest = make_snapshot(engine, ads, as_of, steps, self.settings)
+            folder, manifest = make_snapshot(engine, ads, as_of, self.settings, steps, self.users)
             hold()
             self.shelf.publish(manifest["id"], folder)
             self._announce(manifest["id"])

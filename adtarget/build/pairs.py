@@ -12,8 +12,13 @@ def related(job: Job) -> None:
     job.store_pairs("related")
 
 
+def chosen_with(job: Job) -> None:
+    job.run_in_slices("chosen_with")
+    job.store_pairs("chosen_with")
+
+
 def bought_with(job: Job) -> None:
-    job.engine.run("basket_lines", since=0, top=limits.CATALOGUE_ADS, least=1, most=_LARGEST_BASKET)
+    job.engine.run("basket_lines", top=limits.CATALOGUE_ADS, least=1, most=_LARGEST_BASKET)
     [(baskets,)] = job.engine.rows("SELECT count(DISTINCT order_id) FROM basket_lines")
     # Lift is highest for the rarest pairs, so a pair must be seen too often to be chance.
     least = job.settings.min_baskets or min(10, max(2, baskets // 1000))

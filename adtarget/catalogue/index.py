@@ -2,8 +2,8 @@
 
 import threading
 from bisect import bisect_left, insort
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 
 from adtarget.domain.ads import Ad, by_profit
 from adtarget.tables.adverts import Adverts
@@ -18,7 +18,12 @@ class Catalogue:
         self._adverts = adverts
         self._by_id: dict[str, Ad] = {}
         self._ranked: list[Ad] = []
-        self._by_industry: dict[str, list[Ad]] = {}
+        self._groups: dict[tuple[str, str], list[Ad]] = {}
+        self._has_loaded = False
+        self.newcomers: deque[Ad] = deque(maxlen=1000)
+        """The ads that have arrived since this worker started."""
+        self.watchers: list[Callable[[Collection[str]], None]] = []
+        """Each is told the ids of the ads that have changed."""
         self._changing = threading.Lock()
 
     def __len__(self) -> int:
@@ -40,17 +45,14 @@ class Catalogue:
         return self._ranked
 
     def in_industry(self, industry: str) -> Sequence[Ad]:
-        return self._by_industry.get(industry.casefold(), ())
+        return self._groups.get(("industry", industry.casefold()), ())
 
-    def find(
-        self, industry: str | None = None, merchant: str | None = None, words: str | None = None
-    ) -> Sequence[Ad]:
+    def tagged(self, tag: str) -> Sequence[Ad]:
+        return self._groups.get(("tag", tag.casefold()), ())
+
+    def find(self, industry: str | None = None, merchant: str | None = None) -> Sequence[Ad]:
         ads = self.in_industry(industry) if industry else self._ranked
-        if merchant:
-            ads = [ad for ad in ads if ad.merchant == merchant]
-        for word in (words or "").casefold().split():
-            ads = [ad for ad in ads if word in f"{ad.title or ''} {ad.text or ''}".casefold()]
-        return ads
+        return [ad for ad in ads if ad.merchant == merchant] if merchant else ads
 
     def reload(self) -> None:
         with self._changing:
@@ -60,26 +62,30 @@ class Catalogue:
                 held[ad.id] if same_ad(ad, held.get(ad.id)) else ad for ad in self._adverts.scan()
             ]
             ads.sort(key=by_profit)
-            by_industry = defaultdict(list)
-            for ad in ads:
-                by_industry[ad.industry.casefold()].append(ad)
             self._by_id = {ad.id: ad for ad in ads}
-            self._ranked, self._by_industry = ads, dict(by_industry)
+            self._ranked, self._groups = ads, _grouped(ads)
+            changed = [ad for ad in ads if held.get(ad.id) is not ad]
+            self._announce(changed, held.keys() - self._by_id.keys(), held)
 
     def update(self, ids: Collection[str]) -> None:
         with self._changing:
             new = self._adverts.get(ids)
-            old = [self._by_id[ad_id] for ad_id in ids if ad_id in self._by_id]
-            self._ranked = _replaced(self._ranked, old, new.values())
-            for industry in {ad.industry.casefold() for ad in (*old, *new.values())}:
-                self._by_industry[industry] = _replaced(
-                    self.in_industry(industry),
-                    (ad for ad in old if ad.industry.casefold() == industry),
-                    (ad for ad in new.values() if ad.industry.casefold() == industry),
-                )
+            old = {ad_id: self._by_id[ad_id] for ad_id in ids if ad_id in self._by_id}
+            self._ranked = _replaced(self._ranked, old.values(), new.values())
+            leaving, joining = _grouped(old.values()), _grouped(new.values())
+            for group in {*leaving, *joining}:
+                parts = (groups.get(group, ()) for groups in (self._groups, leaving, joining))
+                self._groups[group] = _replaced(*parts)
             self._by_id.update(new)
-            for ad_id in set(ids) - new.keys():
-                self._by_id.pop(ad_id, None)
+            for ad_id in old.keys() - new.keys():
+                del self._by_id[ad_id]
+            self._announce(new.values(), old.keys(), old)
+
+    def _announce(self, ads: Collection[Ad], gone: Iterable[str], known: Container[str]) -> None:
+        self.newcomers.extend(ad for ad in ads if ad.id not in known and self._has_loaded)
+        self._has_loaded = True
+        for watcher in self.watchers:
+            watcher([*gone, *(ad.id for ad in ads)])
 
     def differences(self) -> set[str]:
         """The ids of the ads that the store holds otherwise, as after an edit in the shell."""
@@ -95,6 +101,15 @@ class Catalogue:
 def same_ad(ad: Ad, other: Ad | None) -> bool:
     """Equal, and with the price spelled alike: 1.5 equals 1.50, but is served as it is written."""
     return other is not None and ad == other and str(ad.money) == str(other.money)
+
+
+def _grouped(ads: Iterable[Ad]) -> dict[tuple[str, str], list[Ad]]:
+    groups = defaultdict(list)
+    for ad in ads:
+        groups["industry", ad.industry.casefold()].append(ad)
+        for tag in set(map(str.casefold, ad.tags)):
+            groups["tag", tag].append(ad)
+    return dict(groups)
 
 
 def _replaced(ads: Sequence[Ad], old: Iterable[Ad], new: Iterable[Ad]) -> list[Ad]:

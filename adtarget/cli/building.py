@@ -6,7 +6,14 @@ from functools import partial
 
 import click
 
-from adtarget.cli.context import json_option, open_service, print_figures, print_json, tell
+from adtarget.cli.context import (
+    json_option,
+    open_service,
+    print_figures,
+    print_json,
+    print_table,
+    tell,
+)
 from adtarget.domain import times
 from adtarget.domain.errors import Problem
 from adtarget.domain.fields import parse_field
@@ -69,4 +76,30 @@ def rollback(snapshot: str | None) -> None:
     click.echo(f"The current snapshot is {open_service().builder().roll_back(snapshot)}.")
 
 
-COMMANDS = [build, snapshots, rollback]
+@click.command()
+@click.option("--strategy", "strategies", multiple=True, help="Only this one, and the current.")
+@click.option(
+    "--max-clicks",
+    type=click.IntRange(1),
+    default=50_000,
+    show_default=True,
+    help="Where the last 20% has more, visitors are sampled.",
+)
+@json_option
+def evaluate(strategies: tuple[str, ...], max_clicks: int, as_json: bool) -> None:
+    """Compare the strategies on the stored clicks. It changes nothing in the store."""
+    result = open_service(ads=True).evaluate(strategies, max_clicks)
+    if as_json:
+        print_json(result)
+        return
+    click.echo(f"{result['cases']:,} cases after {result['split']}\n")
+    print_table(result["rows"])
+    if result["recommended"]:
+        click.echo(
+            f"\nRecommended: ADTARGET_STRATEGY={result['recommended']}, with a nightly build."
+        )
+    else:
+        click.echo(f"\nNothing beats {result['current']} by more than noise.")
+
+
+COMMANDS = [evaluate, build, snapshots, rollback]

@@ -36,7 +36,7 @@ def report() -> None:
 
 @report.command()
 @_common
-@_by("adId, comp, adHy, placement, strategy or day")
+@_by("adId, comp, adHy, placement, strategy, arm or day")
 def delivery(**flags: Any) -> None:
     """Impressions, clicks, click rate and spend."""
     _print("delivery", **flags)

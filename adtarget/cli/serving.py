@@ -50,7 +50,8 @@ def serve(bind: str, workers: int) -> None:
 @_workers
 def demo(bind: str | None, workers: int) -> None:
     """Serve a generated sample from a temporary store, and print calls to try."""
-    from adtarget.demo import sample, tour
+    from adtarget.demo import tour
+    from adtarget.demo.prepare import prepare
     from adtarget.web.server import Server
 
     try:
@@ -64,10 +65,10 @@ def demo(bind: str | None, workers: int) -> None:
     # Of the user's settings only these apply, so that nothing of theirs is touched.
     own = read_settings(os.environ)
     service = Service(Settings(home, api_key=own.api_key, zone=own.zone, strategy=own.strategy))
-    service.check_tables()
-    ads, events = sample.load(service, url)
     key = service.admin_key
     service.close()
+    tell("Generating the sample, and building from it...")
+    ads, events = prepare(service.settings, url)
 
     def greet(_: str) -> None:
         click.echo(f"Serving {ads:,} generated ads and {events:,} generated events at {url}\n")

@@ -21,7 +21,10 @@ def text(url: str, key: str, home: str) -> str:
 # On their next page they get furniture:
 {curl} '{url}/v1/push?ip=11.11.11.1&limit=3'
 
-# Their row, as the HBase shell would show it:
+# The learned strategy, with its evidence, for one of the sample's users:
+{curl} '{url}/v1/push?userId=u0&strategy=best&explain=true&limit=2'
+
+# The first visitor's row, as the HBase shell would show it:
 ADTARGET_STORE= ADTARGET_HOME={home} {shlex.join(command)} get USER 11.11.11.1
 
 Ctrl-C stops the demo and removes its data.

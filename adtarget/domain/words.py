@@ -20,5 +20,13 @@ def words(text: str) -> list[str]:
     return found
 
 
+def query_words(text: str) -> list[str]:
+    """As `words`, but a character counts alone only where it stands alone."""
+    found = []
+    for run, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+        found += [word] if word else [run[n : n + 2] for n in range(max(1, len(run) - 1))]
+    return found
+
+
 def words_of(ad: Ad) -> list[str]:
     return words(" ".join(filter(None, (ad.title, ad.text, *ad.tags))))

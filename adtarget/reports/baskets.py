@@ -15,10 +15,8 @@ def baskets(
     with workshop.engine() as engine:
         # Ads that are not in the catalogue count too, so none needs a number.
         engine.load("ads", {"n": "int32", "id": "string"}, [])
-        engine.run("events", until=(stop or 2**62) - 1)
-        engine.run(
-            "basket_lines", since=start, top=asked.top, least=asked.min_lines, most=_NO_LIMIT
-        )
+        engine.run("events", since=start, until=(stop or 2**62) - 1)
+        engine.run("basket_lines", top=asked.top, least=asked.min_lines, most=_NO_LIMIT)
         engine.run("basket_pairs", least=1)
         [(total,)] = engine.rows("SELECT count(DISTINCT order_id) FROM basket_lines")
         pairs = engine.rows("SELECT * FROM basket_pairs ORDER BY lift DESC, a, b")

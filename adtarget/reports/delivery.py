@@ -10,6 +10,7 @@ from adtarget.domain import times
 from adtarget.domain.billing import ZERO
 from adtarget.domain.events import NOT_A_PERSON
 from adtarget.privacy.veil import Veil
+from adtarget.reports.intervals import difference, wilson
 from adtarget.reports.question import Question, Report
 from adtarget.tables.ledger import Ledger, Stored
 
@@ -49,6 +50,18 @@ class _Totals:
         }
 
 
+def compare_arms(rows: list[Report]) -> None:
+    """Add each click rate's interval, and that of its difference from the first arm's."""
+    base: tuple[float, list[float]] | None = None
+    for row in rows:
+        row["interval"] = row["versusFirst"] = None
+        if row["arm"] and row["impressions"]:
+            rate = min(1, row["clickRate"])
+            row["interval"] = wilson(round(rate * row["impressions"]), row["impressions"])
+            row["versusFirst"] = base and difference(rate, row["interval"], *base)
+            base = base or (rate, row["interval"])
+
+
 @dataclass(frozen=True, slots=True)
 class Delivery:
     ledger: Ledger
@@ -64,6 +77,7 @@ class Delivery:
             "adHy": self._industry,
             "placement": lambda stored: stored.event.placement,
             "strategy": lambda stored: stored.event.strategy,
+            "arm": lambda stored: stored.event.arm,
             "day": lambda stored: self.clock.day(stored.event.time),
         }
         groups = question.groups(list(readers))
@@ -74,6 +88,8 @@ class Delivery:
             dict(zip(groups, key, strict=True)) | totals[key].figures()
             for key in sorted(totals, key=lambda key: [(part is None, part or "") for part in key])
         ]
+        if groups == ["arm"]:
+            compare_arms(rows)
         return {"currency": self.currency, "rows": rows}
 
     def charges(self, question: Question) -> Report:

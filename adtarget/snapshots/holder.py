@@ -4,6 +4,7 @@ import logging
 import shutil
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,9 +20,10 @@ _COPIES_KEPT = 2
 
 
 class Holder:
-    def __init__(self, shelf: Shelf, copies: Path) -> None:
+    def __init__(self, shelf: Shelf, copies: Path, warm_up: Callable[[Snapshot], None]) -> None:
         self._shelf = shelf
         self._copies = copies
+        self._warm_up = warm_up
         self._refused: dict[str, float] = {}
         self._refreshing = threading.Lock()
         self.snapshot: Snapshot | None = None
@@ -44,12 +46,13 @@ class Holder:
         if time.monotonic() < self._refused.get(snapshot_id, 0):
             return
         try:
-            self.snapshot = self._open(snapshot_id)
+            snapshot = self._open(snapshot_id)
         except Problem as error:
             self._refused[snapshot_id] = time.monotonic() + _RETRY_SECONDS
             log.warning("%s", error)
         else:
-            self.ready = True
+            self._warm_up(snapshot)
+            self.snapshot, self.ready = snapshot, True
 
     def _open(self, snapshot_id: str) -> Snapshot:
         """The first worker on the machine copies it, and the others open that copy."""

@@ -5,7 +5,8 @@ Within a snapshot an ad is a number: its place among the catalogue's ids, sorted
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from datetime import UTC
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from rocksdict import AccessType, DBCompressionType, Options, Rdict, WriteOptions
 
 from adtarget.domain.errors import Problem
+from adtarget.domain.times import parse_time
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -26,10 +28,13 @@ _SCORED = np.dtype([("ad", "<i4"), ("score", "<f8")])
 
 
 class Snapshot:
+    SCORED = _SCORED
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest: dict[str, Any] = orjson.loads((folder / MANIFEST).read_bytes())
         self.id: str = self.manifest["id"]
+        self.created = parse_time(self.manifest["created"], UTC)
         self._db = Rdict(str(folder), Options(raw_mode=True), access_type=AccessType.read_only())
         # Mapped now, so that the folder can be pruned while this is still in use.
         self.arrays: dict[str, Array] = {
@@ -37,6 +42,7 @@ class Snapshot:
             for path in folder.glob("*.npy")
         }
         self._prepared: dict[Callable[..., Any], Any] = {}
+        self.number = lru_cache(20_000)(partial(_number, self._db))
         text, ends = self.arrays["id_text"], self.arrays["id_ends"]
         self.ad_id = lru_cache(20_000)(lambda n: text[ends[n] : ends[n + 1]].tobytes().decode())
 
@@ -53,11 +59,10 @@ class Snapshot:
         return np.frombuffer(self.get(kind, key) or b"", _SCORED)
 
     def named(self, scored: Array) -> Iterator[tuple[str, float]]:
-        return ((self.ad_id(ad), score) for ad, score in scored.tolist())
-
-    def number(self, ad_id: str) -> int | None:
-        value = self.get("ad", ad_id)
-        return None if value is None else int(value)
+        for first in range(0, len(scored), 100):
+            yield from (
+                (self.ad_id(ad), score) for ad, score in scored[first : first + 100].tolist()
+            )
 
     def prepared(self, prepare: Callable[["Snapshot"], T]) -> T:
         """What `prepare` makes of this snapshot, made once."""
@@ -121,6 +126,11 @@ def verify(folder: Path) -> None:
                 raise Problem(f"its file {name} is damaged")
     except (FileNotFoundError, ValueError, LookupError, TypeError) as error:
         raise Problem(f"it is incomplete: {error}") from None
+
+
+def _number(db: Rdict, ad_id: str) -> int | None:
+    value = db.get(_key("ad", ad_id))
+    return None if value is None else int(value)
 
 
 def _key(kind: str, key: str) -> bytes:

@@ -1,23 +1,24 @@
 """Read the visitor, let a strategy propose, drop what is not eligible, and cut to the limit."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from heapq import nsmallest
 from itertools import islice
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.catalogue.spending import Spending
 from adtarget.domain import times
 from adtarget.domain.errors import Invalid
+from adtarget.domain.history import History
 from adtarget.domain.places import Place
 from adtarget.domain.visitors import user_key
 from adtarget.settings import Settings
-from adtarget.snapshots.holder import Holder
+from adtarget.snapshots.snapshot import Snapshot
 from adtarget.store.base import StoreAway
-from adtarget.tables.users import Users
 from adtarget.targeting.eligibility import Eligibility
+from adtarget.targeting.experiment import arm_of
 from adtarget.targeting.strategies.base import Candidate, Strategy
 from adtarget.targeting.strategies.fallback import Fallback
 from adtarget.targeting.visit import Ask, Visit
@@ -26,6 +27,14 @@ _READ_SECONDS = 0.2
 _ROTATED = 10_000
 _EXPLAINED = 1000
 _FALLBACK = Fallback()
+
+
+class Visitors(Protocol):
+    def get(self, keys: Collection[str], timeout: float | None) -> Mapping[str, History]: ...
+
+
+class HasSnapshot(Protocol):
+    snapshot: Snapshot | None
 
 
 class Decision(NamedTuple):
@@ -37,11 +46,11 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Decider:
-    users: Users
+    users: Visitors
     catalogue: Catalogue
     spending: Spending
     strategies: Mapping[str, Strategy]
-    holder: Holder
+    holder: HasSnapshot
     locate: Callable[[str], Place]
     settings: Settings
     clock: times.Clock
@@ -49,16 +58,20 @@ class Decider:
 
     def __post_init__(self) -> None:
         self.strategy(self.settings.strategy, "ADTARGET_STRATEGY")
+        for name, _ in self.settings.experiment:
+            self.strategy(name, "ADTARGET_EXPERIMENT")
 
     def decide(self, ask: Ask) -> Decision:
         return self.choose(self.visit(ask))
 
     def visit(self, ask: Ask) -> Visit:
         """The one read of the store."""
-        visit = Visit(ask, self.clock.now(), self.holder.snapshot)
+        visit = Visit(ask, self.clock.now(), self.holder.snapshot, locate=self.locate)
         if not visit.is_known:
             return visit
         address, user = ask.ip, ask.user_id and user_key(ask.user_id)
+        if self.settings.experiment and not ask.strategy:
+            visit.arm = arm_of(user or address or "", self.settings.experiment)
         try:
             histories = self.users.get([key for key in (address, user) if key], _READ_SECONDS)
         except StoreAway:
@@ -73,8 +86,8 @@ class Decider:
 
     def choose(self, visit: Visit) -> Decision:
         ask = visit.ask
-        strategy = self.strategy(ask.strategy or self.settings.strategy)
-        rules = Eligibility(visit, self.spending, self.clock, self.locate)
+        strategy = self.strategy(ask.strategy or visit.arm or self.settings.strategy)
+        rules = Eligibility(visit, self.spending, self.clock)
         dropped: dict[str, str] = {}
         ads = [] if visit.degraded else self._best(strategy, visit, rules, dropped)
         if not ads and ask.fallback:

@@ -1,7 +1,5 @@
 """The rules that an ad must pass, whichever strategy proposed it."""
 
-from collections.abc import Callable
-
 from adtarget.catalogue.spending import Spending
 from adtarget.domain import times
 from adtarget.domain.ads import Ad
@@ -13,15 +11,12 @@ from adtarget.targeting.visit import Visit
 class Eligibility:
     """For one visit. The day and the place are worked out only if an ad needs them."""
 
-    __slots__ = ("_clock", "_day", "_industry", "_locate", "_place", "_spending", "_visit")
+    __slots__ = ("_clock", "_day", "_industry", "_place", "_spending", "_visit")
 
-    def __init__(
-        self, visit: Visit, spending: Spending, clock: times.Clock, locate: Callable[[str], Place]
-    ) -> None:
+    def __init__(self, visit: Visit, spending: Spending, clock: times.Clock) -> None:
         self._visit = visit
         self._spending = spending
         self._clock = clock
-        self._locate = locate
         self._industry = (visit.industry or "").casefold()
         self._day: str | None = None
         self._place: Place | None = None
@@ -43,7 +38,7 @@ class Eligibility:
         return rule or (ask.slot_rule(ad) if ask.slot_rule else None)
 
     def _by_place(self, ad: Ad) -> str | None:
-        place = self._place = self._place or self._visit.place(self._locate)
+        place = self._place = self._place or self._visit.place()
         if ad.countries and not place.is_in_countries(ad.countries):
             return "countries"
         return "areas" if ad.areas and not place.is_in_areas(ad.areas) else None

@@ -9,6 +9,8 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.domain.ads import Ad
 from adtarget.domain.history import TYPED, Action, History
 from adtarget.domain.places import Place
+from adtarget.domain.visitors import user_key
+from adtarget.models.features import Trail
 from adtarget.snapshots.snapshot import Snapshot
 
 
@@ -29,6 +31,10 @@ class Ask(NamedTuple):
     placement: str | None = None
     area: str | None = None
     country: str | None = None
+    gender: str | None = None
+    age: int | None = None
+    age_group: str | None = None
+    page: str | None = None
     consent: bool = True
     explain: bool = False
     slot_rule: Callable[[Ad], str | None] | None = None
@@ -50,6 +56,8 @@ class Visit:
     shared: bool = False
     """Many people use the address, so its history is no one's."""
     degraded: bool = False
+    arm: str | None = None
+    locate: Callable[[str], Place] | None = None
     since: int = 0
     """Actions before this time no longer target."""
     last_click: LastClick | None = None
@@ -59,6 +67,13 @@ class Visit:
     def is_known(self) -> bool:
         """Whether there is a visitor whose row could be read."""
         return self.ask.consent and not self.degraded and bool(self.ask.ip or self.ask.user_id)
+
+    @property
+    def key(self) -> str | None:
+        """The user's key, or else the address, unless that is no one person's."""
+        if self.is_known and self.ask.user_id:
+            return user_key(self.ask.user_id)
+        return self.ask.ip if self.is_known and not self.shared else None
 
     @property
     def industry(self) -> str | None:
@@ -89,15 +104,41 @@ class Visit:
         )
         return list(dict.fromkeys(a.subject for a in actions if a.value >= 0 or a.value == TYPED))
 
+    def trail(self) -> Trail:
+        ads = dict.fromkeys([*self.ask.viewing, *self.recent_ads("click", "view", "cart")])
+        row = self.user if self.ask.user_id else None if self.shared else self.address
+        time, _, _, page = row.click if row and row.click else (self.now, "", "", None)
+        return Trail(list(ads), self.ask.page or page, self.now - time)
+
+    def attribute(self, name: str) -> str | None:
+        """As given with the request, or else as the visitor's own row has it."""
+        if name in ("ipArea", "ipCountry"):
+            return self.place()[name == "ipCountry"]
+        given = {"gender": self.ask.gender, "age": self.ask.age, "ageGroup": self.ask.age_group}
+        if self.ask.consent and given[name] is not None:
+            return str(given[name])
+        return next(filter(None, (row.attribute(name) for row in self._own_rows(name))), None)
+
+    def declared(self, name: str) -> tuple[str, ...]:
+        """The visitor's `interests` or `friends`."""
+        return next(filter(None, (row.listed(name) for row in self._own_rows(name))), ())
+
+    def _own_rows(self, name: str) -> Iterator[History]:
+        if self.user:
+            yield self.user
+        entry = self.address.attributes.get(name) if self.address and not self.shared else None
+        if self.address and entry and (not self.ask.user_id or entry[2] in ("", self.ask.user_id)):
+            yield self.address
+
     def impressions(self, ad: Ad, day: str) -> int:
         history = self.user if self.ask.user_id else self.address
         return history.impressions(day, ad.id) if history else 0
 
-    def place(self, locate: Callable[[str], Place]) -> Place:
+    def place(self) -> Place:
         """As given with the request, as last seen at the address, by GeoIP, or as last seen."""
         places = [Place(self.ask.area, self.ask.country), _place_in(self.address)]
-        if self.ask.ip and self.ask.consent:
-            places.append(locate(self.ask.ip))
+        if self.ask.ip and self.ask.consent and self.locate:
+            places.append(self.locate(self.ask.ip))
         places.append(_place_in(self.user))
         return Place(*(next(filter(None, known), None) for known in zip(*places, strict=True)))
 

@@ -25,7 +25,7 @@ AdChanges = schema_of("AdChanges", AD_FIELDS)
 class AdsQuery(Schema):
     industry = Parsed(values.name, "Only this industry.", data_key="adHy")
     merchant = Parsed(values.name, "Only this merchant.", data_key="comp")
-    words = Parsed(values.text, "Only ads whose text has these words.", data_key="q")
+    words = Parsed(values.text, "Ads with any of these words, most relevant first.", data_key="q")
     limit = Parsed(values.integer(1, limits.PAGE_ADS), "100 by default.", "integer")
     offset = Parsed(values.integer(0, limits.CATALOGUE_ADS), "How many ads to skip.", "integer")
 
@@ -35,7 +35,13 @@ class AdPage(Schema):
     total = fields.Integer(required=True, metadata={"description": "On all pages together."})
 
 
+class TextQuery(Schema):
+    q = Parsed(values.text, "The new ad's title and text.")
+
+
+_SEARCHED = 5000
 _query = Query(AdsQuery)
+_text = Query(TextQuery)
 
 
 @routes.get("/v1/ads")
@@ -47,7 +53,7 @@ def list_ads() -> Response:
     first, limit = query.pop("offset", 0), query.pop("limit", 100)
     if not service().follower.loaded:
         raise StoreAway("the catalogue is not loaded yet")
-    found: Sequence[Ad] = service().catalogue.find(**query)
+    found = find_ads(**query)
     page = [ad_fields(ad) for ad in found[first : first + limit]]
     return json_response({"ads": page, "total": len(found)})
 
@@ -92,6 +98,28 @@ def delete_ad(adId: str) -> Response:
     if not service().editor.delete(_ad_id(adId)):
         raise no_such_ad(adId)
     return Response(status=204)
+
+
+@routes.get("/v1/industries")
+@routes.doc(parameters=_text.documentation)
+@routes.alt_response(200, success=True)
+def suggest_industries() -> Response:
+    """Suggest an industry for a new ad, from its text"""
+    shares = service().search.industries(_text.load().get("q", ""))
+    return json_response({"industries": [{"adHy": name, "score": share} for name, share in shares]})
+
+
+def find_ads(
+    industry: str | None = None, merchant: str | None = None, words: str | None = None
+) -> Sequence[Ad]:
+    if not words:
+        return service().catalogue.find(industry, merchant)
+    return [
+        ad
+        for ad, _ in service().search.find(words, _SEARCHED)
+        if merchant in (None, ad.merchant)
+        and (industry or ad.industry).casefold() == ad.industry.casefold()
+    ]
 
 
 def no_such_ad(ad_id: str) -> NotFound:

@@ -26,12 +26,10 @@ def public_url() -> str:
     return service().settings.public_url or request.url_root.rstrip("/")
 
 
-def tracking_links(
-    visit: Visit, chosen: Candidate, page: str | None = None, test: bool = False
-) -> dict[str, str]:
+def tracking_links(visit: Visit, chosen: Candidate, test: bool = False) -> dict[str, str]:
     ask = visit.ask
     ticket = Ticket(secrets.token_hex(12), visit.now, chosen.ad.id, consent=ask.consent, test=test)
-    ticket = ticket._replace(placement=ask.placement, strategy=chosen.reason)
+    ticket = ticket._replace(placement=ask.placement, strategy=chosen.reason, arm=visit.arm)
     if ask.consent:
         # Long text is left out or cut, since the link has to fit in a request line.
         is_query = len((ask.words or "").encode()) <= limits.ID_BYTES
@@ -39,7 +37,7 @@ def tracking_links(
             ip=ask.ip,
             user_id=ask.user_id,
             query=ask.words if is_query else None,
-            page=page and page.encode()[:1000].decode(errors="ignore"),
+            page=ask.page and ask.page.encode()[:1000].decode(errors="ignore"),
         )
     base, token = public_url(), service().links.token(ticket)
     return {"clickUrl": f"{base}/c/{token}", "impressionUrl": f"{base}/i/{token}"}

@@ -33,6 +33,7 @@ class SlotQuery(Schema):
     words = Parsed(values.text, "The page's text, or search words.", data_key="q")
     size = Parsed(values.size, "Only ads that fit, as in `300x250`.")
     placement = Parsed(values.name, "The slot's name, for reports.")
+    page = Parsed(values.text, "The page, as a click's `link`.", data_key="link")
     consent = _switch("`false` ignores the visitor.")
 
 
@@ -47,6 +48,9 @@ class PushQuery(SlotQuery):
     same_industry = _switch("Only the last click's industry.", data_key="sameIndustry")
     area = Parsed(values.name, "Where the visitor is now, if you know.", data_key="ipArea")
     country = Parsed(values.name, "The same for the country.", data_key="ipCountry")
+    gender = Parsed(values.name, "The visitor's gender, if you know.")
+    age = Parsed(values.integer(0, 150), "The same for the age.", "integer")
+    age_group = Parsed(values.name, "The same for the age group.", data_key="ageGroup")
     track = _switch("Add signed click and impression links.")
     explain = _switch("Add each ad's evidence, and the ads dropped.")
 
@@ -77,6 +81,7 @@ class Push(Schema):
     ads = fields.List(fields.Nested(PushedAd), required=True)
     lastClick = fields.Nested(LastClick, allow_none=True)
     degraded = fields.Boolean(metadata={"description": "Present when the store was away."})
+    arm = fields.String(metadata={"description": "The visitor's arm, during an experiment."})
     dropped = fields.List(fields.Nested(Dropped))
     sharedAddress = fields.Boolean(metadata={"description": "Under `explain`."})
 
@@ -122,6 +127,8 @@ def _answer(decision: Decision, track: bool) -> dict[str, Any]:
         "ads": ads,
         "lastClick": visit.last_click and _last_click(*visit.last_click),
     }
+    if visit.arm:
+        answer["arm"] = visit.arm
     if visit.degraded:
         answer["degraded"] = True
     if visit.ask.explain:

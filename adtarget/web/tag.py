@@ -21,7 +21,6 @@ class ServeQuery(SlotQuery):
     """It has no `ip` and no `userId`: anyone could then see anyone's ads."""
 
     limit = Parsed(values.integer(1, 20), "3 by default.", "integer")
-    page = Parsed(values.text, "The address of the page, recorded as a click's `link`.")
 
 
 _query = Query(ServeQuery)
@@ -43,9 +42,8 @@ def script() -> Response:
 def serve() -> Response:
     """Ads for the visitor who is asking"""
     query: dict[str, Any] = {"limit": 3} | _query.load()
-    page = query.pop("page", None)
     decision = decide(Ask(ip=visitor.client_address(), **query))
-    shown = [(one.ad, tracking_links(decision.visit, one, page)) for one in decision.ads]
+    shown = [(one.ad, tracking_links(decision.visit, one)) for one in decision.ads]
     headers = {"Cache-Control": "no-store", "Content-Security-Policy": _POLICY}
     headers["X-Content-Type-Options"] = "nosniff"
     return Response(render_template("frame.html", shown=shown), headers=headers)

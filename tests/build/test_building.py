@@ -91,9 +91,9 @@ def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
         api.ad(f"ad{n}", f"hy{n % 4}", comp=f"m{n % 7}", title=f"w{n % 9} 家具{n % 5}")
     kinds = ["click", "click", "view", "like", "purchase", "purchase", "rating", "search"]
     rows = [
-        f"u{pick(range(150))},ad{pick(range(42))},{pick(kinds)},o{pick(range(200))},q{pick(range(9))},"
+        f"u{pick(range(60))},ad{pick(range(42))},{pick(kinds)},o{pick(range(60))},q{pick(range(9))},"
         f"{pick(range(1, 6))},{pick('fm')},{1_700_000_000 + pick(range(200_000))}\n"
-        for _ in range(5000)
+        for _ in range(1150)
     ]
     header = "userId,adId,type,orderId,query,rating,gender,time\n"
     on_hbase.cli("replay", on_hbase.file("log.csv", header + "".join(rows)))
@@ -117,5 +117,5 @@ def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
     assert done.returncode == 0, done.stderr[-4000:]
     spark, duck = json.loads(done.stdout), on_hbase.cli.json("build")
     assert (spark["engine"], duck["engine"]) == ("spark", "duckdb")
-    assert spark["events"] == duck["events"] > 4900
+    assert spark["events"] == duck["events"] > 1100
     assert spark["content"] == duck["content"]

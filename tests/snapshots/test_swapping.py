@@ -1,6 +1,5 @@
 """Snapshots reach serving workers by way of a real Redis and a real S3-compatible server."""
 
-import json
 import subprocess
 import sys
 import threading
@@ -9,15 +8,16 @@ from contextlib import contextmanager, suppress
 
 import pytest
 import requests
+import s3fs
 
 from tests.support.needs import program
 from tests.support.processes import clean_environment, eventually, free_port
 
 
 @contextmanager
-def running(*command):
+def running(*command, env=None):
     with subprocess.Popen(
-        map(str, command), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        map(str, command), env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as run:
         try:
             yield run
@@ -47,16 +47,20 @@ def s3(tmp_path):
     flags += ["-master.telemetry=false", "-s3.port.iceberg=0"]
     url = f"http://127.0.0.1:{ports['s3']}"
 
-    def is_writable():
-        with suppress(requests.RequestException):
-            requests.put(f"{url}/ads", timeout=10)
-            return requests.put(f"{url}/ads/probe", b"1", timeout=10).ok
+    # SeaweedFS makes these its one account.
+    account = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test-secret"}
 
-    with running(program("weed"), "server", "-s3", f"-dir={tmp_path}", *flags):
-        eventually(is_writable, 90)
-        yield {
+    def is_listening():
+        with suppress(requests.RequestException):
+            return requests.get(url, timeout=10).status_code == 403
+
+    command = (program("weed"), "server", "-s3", f"-dir={tmp_path}", *flags)
+    with running(*command, env=clean_environment(**account)):
+        eventually(is_listening, 90)
+        s3fs.S3FileSystem(key="test", secret="test-secret", endpoint_url=url).mkdir("ads")
+        yield account | {
             "ADTARGET_SNAPSHOTS": "s3://ads/snapshots",
-            "FSSPEC_S3": json.dumps({"endpoint_url": url, "anon": True}),
+            "FSSPEC_S3_ENDPOINT_URL": url,
             "AWS_EC2_METADATA_DISABLED": "true",
         }
 

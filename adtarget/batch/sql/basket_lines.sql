@@ -2,7 +2,7 @@
 WITH lines AS (
     SELECT DISTINCT order_id, ad_id
     FROM events
-    WHERE type = 'purchase' AND order_id IS NOT NULL AND quantity > 0 AND time >= :since
+    WHERE type = 'purchase' AND order_id IS NOT NULL AND quantity > 0
 ), top_ads AS (
     SELECT ad_id FROM lines GROUP BY ad_id ORDER BY count(*) DESC, ad_id LIMIT :top
 ), sized AS (

@@ -16,7 +16,8 @@ class Candidate(NamedTuple):
 
 
 class Strategy(Protocol):
-    name: str
+    @property
+    def name(self) -> str: ...
 
     def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
         """Ads, best first and each once. The decision stops reading when it has enough."""

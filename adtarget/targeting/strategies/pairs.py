@@ -13,9 +13,11 @@ def ranked(
     scores: Iterable[tuple[str, float]],
     catalogue: Catalogue,
     evidence: Callable[[str], Mapping[str, object]] | None,
+    support: Mapping[str, int] | None = None,
 ) -> Iterator[Candidate]:
-    """The scored ads that are still in the catalogue, best first and then by id."""
-    for ad_id, score in sorted(scores, key=lambda pair: (-pair[1], pair[0])):
+    """The scored ads that are still in the catalogue: best first, then by support, then by id."""
+    backing = (support or {}).get
+    for ad_id, score in sorted(scores, key=lambda pair: (-pair[1], -backing(pair[0], 0), pair[0])):
         if ad := catalogue.get(ad_id):
             yield Candidate(ad, name, round(score, 6), evidence and evidence(ad_id))
 

@@ -78,6 +78,7 @@ def _ask(asked: Part) -> Ask:
         ip=_or_none(visitors.address, device.get("ip") or device.get("ipv6")),
         user_id=_or_none(values.name, user.get("buyeruid") or user.get("id")),
         limit=1,
+        page=_or_none(values.text, asked.get("site", {}).get("page")),
         words=_or_none(values.text, asked.get("site", {}).get("search")),
         area=device.get("geo", {}).get("city"),
         country=_or_none(values.name, device.get("geo", {}).get("country")),
@@ -120,8 +121,8 @@ def _refusal(asked: Part, slot: Part, ad: Ad) -> str | None:
 
 
 def _bid(asked: Part, slot: Part, visit: Visit, chosen: Candidate) -> Part:
-    ad, page = chosen.ad, asked.get("site", {}).get("page", "").strip()
-    links = tracking_links(visit, chosen, page, test=asked.get("test") == 1)
+    ad = chosen.ad
+    links = tracking_links(visit, chosen, test=asked.get("test") == 1)
     if size := "banner" in slot and markup.banner_size(ad, slot["banner"]):
         creative = markup.banner(ad, size, links)
     else:

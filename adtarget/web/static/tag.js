@@ -7,7 +7,7 @@
     const { adtarget, viewing = "", ...parameters } = slot.dataset;
     url.search = new URLSearchParams({ placement: adtarget, ...parameters });
     viewing.split(",").forEach((id) => id && url.searchParams.append("viewing", id));
-    url.searchParams.set("page", (location.origin + location.pathname).slice(0, 1000));
+    url.searchParams.set("link", (location.origin + location.pathname).slice(0, 1000));
     if (navigator.globalPrivacyControl || navigator.doNotTrack === "1") {
       url.searchParams.set("consent", "false");
     }

@@ -1,0 +1,1 @@
+"""Compares the strategies on the stored events."""
