@@ -58,14 +58,16 @@ class HBase:
 class Server:
     """`adtarget serve`, in a process group of its own."""
 
-    def __init__(self, env, log, workers=2, port=None, command="serve"):
+    def __init__(self, env, log, workers=2, port=None, command="serve", program=None):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = log
         command = [command, "--bind", f"127.0.0.1:{self.port}", "--workers", str(workers)]
         with log.open("a") as output:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "adtarget", *command],
+                [*program, str(self.port)]
+                if program
+                else [sys.executable, "-m", "adtarget", *command],
                 env=clean_environment(**env),
                 stdout=output,
                 stderr=output,

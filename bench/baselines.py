@@ -1,0 +1,86 @@
+"""The service and its baselines, side by side in the same gunicorn workers.
+
+python -m bench.baselines PORT
+"""
+
+import os
+import sys
+import threading
+import time
+from functools import cache
+from typing import Any
+
+import happybase
+from flask import Flask, Response, request
+
+from adtarget.settings import Settings, read_settings
+from adtarget.web.server import Server
+
+WORKERS = 2
+
+
+def baselines(settings: Settings) -> Flask:
+    app, local = Flask(__name__), threading.local()
+
+    def table(name: str) -> Any:
+        if not hasattr(local, "connection") or time.monotonic() - local.used > 30:
+            local.connection = happybase.Connection(*settings.store.servers[0])
+        local.used = time.monotonic()
+        return local.connection.table(name)
+
+    constant = cache(lambda size: b"x" * size)
+
+    @app.route("/base/empty", methods=["GET", "POST"])
+    def empty() -> str:
+        return "ok"
+
+    @app.get("/base/bytes/<int:size>")
+    def constant_bytes(size: int) -> Response:
+        return Response(constant(size))
+
+    @app.get("/base/row")
+    def one_row() -> dict[str, str]:
+        return {"adId": table("USER").row(request.args["ip"])[b"actionProperty:adId"].decode()}
+
+    @app.get("/base/push")
+    def textbook_push() -> dict[str, Any]:
+        ad_id = table("USER").row(request.args["ip"])[b"actionProperty:adId"]
+        industry = table("ADVERT").row(ad_id)[b"adProperty:adHy"].decode()
+        same = f"SingleColumnValueFilter('adProperty', 'adHy', =, 'binary:{industry}')"
+        ads = sorted(
+            table("ADVERT").scan(filter=same), key=lambda ad: -float(ad[1][b"adProperty:adMoney"])
+        )
+        return {"ads": [{"adId": key.decode(), "adHy": industry} for key, _ in ads[:10]]}
+
+    @app.post("/base/click")
+    def textbook_click() -> dict[str, bool]:
+        click = request.get_json(force=True) | {
+            "time": time.strftime("%Y%m%d%H%M%S"),
+            "userId": "1",
+        }
+        for family, names in {
+            "userProperty": ("ipArea", "ipCountry", "userId"),
+            "actionProperty": ("link", "adId", "time"),
+        }.items():
+            for name in names:
+                # Under another key, so that the service's own rows stay as they are.
+                table("USER").put("t" + click["ip"], {f"{family}:{name}": click[name]})
+        return {"stored": True}
+
+    return app
+
+
+class BothServer(Server):
+    def load(self) -> Any:
+        service, plain = super().load(), baselines(self._settings)
+        if os.environ.get("BENCH_WITHOUT_SKETCHES"):
+            self._service.live.note = lambda events: None
+        return lambda environ, respond: (
+            plain if environ["PATH_INFO"].startswith("/base/") else service
+        )(environ, respond)
+
+
+if __name__ == "__main__":
+    BothServer(
+        read_settings(os.environ), f"127.0.0.1:{sys.argv[1]}", WORKERS, lambda url: None
+    ).run()

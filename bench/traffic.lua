@@ -1,0 +1,35 @@
+-- Skewed traffic for wrk. Arguments: path, JSON body or "-", text each answer must hold,
+-- visitors, ads, seed. IP and AD in the path and the body are drawn anew for each request.
+local threads = {}
+
+function setup(thread)
+  threads[#threads + 1] = thread
+end
+
+function init(args)
+  path, body, expected = args[1], args[2], args[3]
+  visitors, ads, wrong = tonumber(args[4]), tonumber(args[5]), 0
+  math.randomseed(tonumber(args[6]))
+end
+
+local function fill(text)
+  local n = math.floor(visitors * math.random() ^ 2)
+  local ip = string.format("10.%d.%d.%d", n / 65536, n / 256 % 256, n % 256)
+  return (text:gsub("IP", ip):gsub("AD", "ad" .. math.floor(ads * math.random() ^ 4)))
+end
+
+function request()
+  if body == "-" then return wrk.format("GET", fill(path)) end
+  return wrk.format("POST", path, nil, fill(body))
+end
+
+function response(status, headers, text)
+  if status >= 300 or not text:find(expected, 1, true) then wrong = wrong + 1 end
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  local bad = threads[1]:get("wrong") + errors.connect + errors.read + errors.write + errors.timeout
+  print(string.format('{"requests": %d, "seconds": %f, "p99": %f, "wrong": %d}',
+    summary.requests, summary.duration / 1e6, latency:percentile(99) / 1000, bad))
+end
