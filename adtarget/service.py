@@ -32,8 +32,13 @@ from adtarget.privacy.eraser import Eraser
 from adtarget.privacy.veil import TOPIC as ERASURES
 from adtarget.privacy.veil import Veil
 from adtarget.reports.delivery import Delivery
+from adtarget.reports.live import live
 from adtarget.reports.question import Question, Report
 from adtarget.settings import Settings
+from adtarget.sketches.collector import SAVE_SECONDS, Collector
+from adtarget.sketches.interest import InterestFilter
+from adtarget.sketches.live import LiveFigures
+from adtarget.sketches.waits import Pairing
 from adtarget.snapshots.holder import Holder
 from adtarget.snapshots.notices import Notices
 from adtarget.snapshots.shelf import Shelf
@@ -49,6 +54,7 @@ from adtarget.tables.feed import Feed
 from adtarget.tables.guards import Guards
 from adtarget.tables.ledger import Ledger
 from adtarget.tables.meta import Meta
+from adtarget.tables.sketches import Sketches
 from adtarget.tables.users import Users
 from adtarget.targeting.decision import Decider
 from adtarget.targeting.strategies import all_strategies
@@ -88,7 +94,11 @@ class Service:
         self.keys = Keys(Meta(store, "key:"), self.feed, clock)
         self.veil = Veil(Meta(store, "erased:"), self.secrets, clock, settings.retention_days)
         self.users = Users(store, self.veil.redact)
-        self.eraser = Eraser(self.veil, self.users, self.ledger, self.feed, clock)
+        sketches = Sketches(store)
+        self.figures = LiveFigures(sketches, self.veil, clock)
+        self.eraser = Eraser(
+            self.veil, self.users, self.ledger, self.feed, clock, self.figures.purge
+        )
 
         self.catalogue = catalogue = index.Catalogue(self.adverts)
         self.spending = Spending(catalogue, self.accounts)
@@ -110,6 +120,10 @@ class Service:
         }
         self.follower = follower.Follower(self.feed, self.topics)
 
+        self.interest = InterestFilter(sketches, self.veil)
+        self._pairing = Pairing(sketches, self.users, self.secrets)
+        self.live = Collector(sketches, self.interest, self._pairing, catalogue, self.veil, clock)
+
         self.locator = Locator(settings.geoip)
         self.reception = Reception(self.secrets, self.locator)
         self.histories = Histories(self.users, self.veil, catalogue, clock, settings.crowd)
@@ -118,7 +132,7 @@ class Service:
             self.ledger, self.accounts, self.guard, catalogue, self.spending, self.feed, clock
         )
         self.recorder = Recorder(
-            store, self.ledger, self.reception, self.veil, self.histories, self.biller
+            store, self.ledger, self.reception, self.veil, self.histories, self.biller, self.live
         )
         self.links = Links(self.secrets)
         self.openings = Openings(
@@ -145,6 +159,8 @@ class Service:
         self.reports: dict[str, Callable[[Question], Report]] = {
             "delivery": delivery.delivery,
             "charges": delivery.charges,
+            "audience": self._audience,
+            "live": self._live,
             "baskets": self._baskets,
             "adoption": self._adoption,
         }
@@ -230,6 +246,19 @@ class Service:
             snapshot.prepared(ranker.load)
             snapshot.prepared(classifier.load)
 
+    def _audience(self, question: Question) -> Report:
+        from adtarget.reports.audience import audience
+
+        return audience(self.workshop(), self.catalogue, self.clock, question)
+
+    def _live(self, question: Question) -> Report:
+        self.live.save()
+        return live(self.figures, question)
+
+    def _prune(self) -> None:
+        self.guard.prune()
+        self._pairing.prune(self.clock.now())
+
     def _baskets(self, question: Question) -> Report:
         from adtarget.reports.baskets import baskets
 
@@ -255,16 +284,19 @@ class Service:
                 "awaiting notices", lambda: self.holder.refresh() if notices.wait(1) else None, 0.05
             )
         chores.repeat("following changes", self._follow, follower.POLL_SECONDS)
+        chores.repeat("saving live figures", self.live.save, SAVE_SECONDS)
         rescan = self._as_foreman(self.editor.announce_shell_edits)
         chores.repeat("looking for shell edits", rescan, pause=2, share=0.02)
         chores.repeat("storing waiting clicks", self._as_foreman(self.openings.drain), pause=0.5)
-        chores.repeat("pruning guards", self._as_foreman(self.guard.prune), pause=600, share=0.01)
+        chores.repeat("pruning", self._as_foreman(self._prune), pause=600, share=0.01)
 
     def close(self) -> None:
         if self._chores:
             self._chores.stop()
             with suppress(StoreAway):
                 self.follower.check_out()
+        with suppress(StoreAway):
+            self.live.save(everything=True)
         self._foreman.release(force=True)
         self.store.close()
 

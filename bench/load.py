@@ -33,7 +33,7 @@ class Result(NamedTuple):
     wrong: int
 
     def __str__(self) -> str:
-        return f"{self.rate:,.0f}/s, p99 {self.p99:.0f} ms, {self.wrong} of {self.requests:,} unexpected"
+        return f"{self.rate:,.0f}/s, p99 {self.p99:.0f} ms, {self.wrong}/{self.requests} unexpected"
 
 
 @contextmanager

@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from adtarget.domain import times
-from adtarget.domain.events import NOT_A_PERSON
-from adtarget.domain.visitors import user_key
+from adtarget.domain.events import NOT_A_PERSON, visitor_of
 from adtarget.privacy.veil import Veil
 from adtarget.tables.ledger import Ledger, Stored
 
@@ -54,11 +53,10 @@ def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Sequence[Any]]) -> 
 
 def _row(stored: Stored) -> tuple[Any, ...]:
     e = stored.event
-    visitor = user_key(e.user_id) if e.user_id else e.ip
     query = e.query and " ".join(e.query.lower().split())
     unbilled = stored.why_unbilled if e.type == "click" else None
     return (
-        *(e.type, visitor, e.ad_id, e.order_id, query, e.link, e.area, e.country, e.gender),
+        *(e.type, visitor_of(e), e.ad_id, e.order_id, query, e.link, e.area, e.country, e.gender),
         *(e.age_group, e.placement, e.strategy, e.arm, unbilled, stored.bill.comp),
         *(e.time, e.quantity, e.age, e.rating, stored.bill.amount, e.flag not in NOT_A_PERSON),
     )

@@ -12,7 +12,7 @@ from typing import Any
 from adtarget.advice.feedback import Feedback
 from adtarget.batch.engine import Engine
 from adtarget.batch.workshop import Workshop, load_ads
-from adtarget.build import advisor, clicks, pairs, people, training
+from adtarget.build import advisor, clicks, pairs, people, summaries, training
 from adtarget.build.job import Job
 from adtarget.build.lease import only_builder
 from adtarget.domain import times
@@ -94,7 +94,7 @@ class Builder:
             log.info("copying the ledger: %.1f s", time.monotonic() - started)
             self.feedback.reload()
             advise = partial(advisor.advise, dismissed=self.feedback.dismissed())
-            steps = {"advisor": advise}
+            steps: dict[str, Step] = {"advisor": advise, "summaries": summaries.summarise}
             ads = list(self.adverts.scan())
             folder, manifest = make_snapshot(engine, ads, as_of, self.settings, steps, self.users)
             hold()

@@ -36,6 +36,10 @@ class Catalogue:
         """As `get`, but it also finds an ad that another worker stored a moment ago."""
         return self._by_id.get(ad_id) or self._adverts.get([ad_id]).get(ad_id)
 
+    def get_all_fresh(self, ids: Collection[str]) -> dict[str, Ad]:
+        held = {ad_id: ad for ad_id in ids if (ad := self._by_id.get(ad_id))}
+        return held | self._adverts.get([ad_id for ad_id in ids if ad_id not in held])
+
     def spelling_of(self, industry: str) -> str:
         """One spelling for all that differ only in case."""
         ads = self.in_industry(industry)

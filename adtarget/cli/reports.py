@@ -14,10 +14,13 @@ Command = Callable[..., None]
 
 
 def _common(command: Command) -> Command:
+    command = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")(command)
+    return _days(click.option("--comp", metavar="NAME", help="Only this merchant.")(command))
+
+
+def _days(command: Command) -> Command:
     for option in (
         json_option,
-        click.option("--csv", "as_csv", is_flag=True, help="Print CSV."),
-        click.option("--comp", metavar="NAME", help="Only this merchant."),
         click.option("--to", "last_day", type=parse_day, metavar="DAY", help="The last day."),
         click.option("--from", "first_day", type=parse_day, metavar="DAY", help="The first day."),
     ):
@@ -76,6 +79,33 @@ def baskets(**flags: Any) -> None:
 def adoption(**flags: Any) -> None:
     """What merchants made of the advisor's suggestions, by source of similarity."""
     _print("adoption", as_csv=False, **flags)
+
+
+@report.command()
+@_common
+@_by("country, area, gender, ageGroup or industry")
+def audience(**flags: Any) -> None:
+    """Visitors and clicks, exactly, by attributes alone or crossed."""
+    _print("audience", **flags)
+
+
+@report.command()
+@_days
+@click.option("--ad", "ads", multiple=True, metavar="ID", help="Count the visitors of this ad.")
+@click.option(
+    "--industry", "industries", multiple=True, metavar="NAME", help="Or of this industry."
+)
+def live(as_json: bool, **asked: Any) -> None:
+    """Estimates from the sketches, which never read the ledger."""
+    figures = open_service().reports["live"](Question(**asked))
+    if as_json:
+        print_json(figures)
+        return
+    click.echo("All of these are estimates.")
+    del figures["estimated"]
+    for name, part in figures.items():
+        click.echo(f"\n{'days' if name == 'rows' else name}:")
+        print_table(part if isinstance(part, list) else [part])
 
 
 def _print(name: str, as_json: bool, as_csv: bool, **asked: Any) -> None:

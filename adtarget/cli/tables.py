@@ -32,7 +32,7 @@ def init() -> None:
 @click.argument("key")
 @json_option
 def get(table: str, key: str, as_json: bool) -> None:
-    """Show one row of USER, ADVERT, EVENT, ACCOUNT or META, as the HBase shell would."""
+    """Show one row of a table such as USER or ADVERT, as the HBase shell would."""
     if table == layout.USER:
         with suppress(ValueError):
             key = visitors.visitor_key(key)

@@ -70,7 +70,7 @@ def _visit(random: Random, number: int, now: int) -> Iterator[Event]:
     industry, (area, country) = random.choice(industries), random.choice(_PLACES)
     arm = random.choice(("industry", "best"))
     visitor = Event(
-        now - random.randrange(times.HOUR, 14 * times.DAY),
+        now - random.randrange(times.HOUR // 2, 13 * times.DAY if number % 15 else 4 * times.HOUR),
         ip=f"198.18.{number // 250}.{number % 250 + 1}",
         user_id=None if number % 2 else f"u{number}",
         link=f"/news/{industry.lower()}",

@@ -3,6 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
+from urllib.parse import quote
 
 
 def text(url: str, key: str, home: str) -> str:
@@ -29,4 +30,5 @@ ADTARGET_STORE= ADTARGET_HOME={home} {shlex.join(command)} get USER 11.11.11.1
 
 Ctrl-C stops the demo and removes its data.
 Every call, to try in a browser: {url}/docs
-A news page with ads to click:   {url}/demo"""
+A news page with ads to click:   {url}/demo
+The console, signed in:          {url}/demo/console?key={quote(key)}"""

@@ -110,6 +110,11 @@ def _require_parts(event: Event) -> None:
         raise Invalid("rating", "is required for a rating")
 
 
+def visitor_of(event: Event) -> str | None:
+    """Whom figures count it for: the user, or else the address."""
+    return visitors.USER_PREFIX + event.user_id if event.user_id else event.ip
+
+
 def without_visitor(event: Event) -> Event:
     personal = (
         "ip",

@@ -14,6 +14,7 @@ _CROWD_DAYS = 7
 _CAPPED_ADS = 200
 TYPED = -0.5
 """The value of a click that was typed in the shell, and is not in the ledger."""
+SHOWING_INTEREST = ("click", "view", "like", "cart", "purchase")
 LISTS = ("interests", "friends")
 ATTRIBUTES = ("ipArea", "ipCountry", "userId", "gender", "age", "ageGroup", *LISTS)
 

@@ -13,7 +13,6 @@ from adtarget.build.builder import make_snapshot
 from adtarget.domain import times
 from adtarget.domain.errors import Problem
 from adtarget.domain.history import LISTS, History
-from adtarget.domain.visitors import USER_PREFIX, is_user
 from adtarget.evaluation.scores import Score, recommend
 from adtarget.snapshots.snapshot import Snapshot
 from adtarget.tables.users import Users
@@ -63,7 +62,9 @@ def evaluate(
             moment.rows, moment.time = {case.visitor: case.history}, case.time
             for name, score in scores.items():
                 started = time.process_time()
-                chosen = decider.decide(_ask(case, name)).ads
+                chosen = decider.decide(
+                    Ask(strategy=name, excluded=[case.last]).about(case.visitor)
+                ).ads
                 spent = time.process_time() - started
                 score.add(case.visitor, [one.ad for one in chosen], case.clicked, spent)
     if not counts:
@@ -78,13 +79,6 @@ def evaluate(
         "recommended": recommend(scores, counts, current),
         "rows": sorted(rows, key=lambda row: -row["hitAt10"]),
     }
-
-
-def _ask(case: cases.Case, strategy: str) -> Ask:
-    ask = Ask(strategy=strategy, excluded=[case.last])
-    if is_user(case.visitor):
-        return ask._replace(user_id=case.visitor.removeprefix(USER_PREFIX))
-    return ask._replace(ip=case.visitor)
 
 
 def _add_declared_lists(case: cases.Case, users: Users) -> None:

@@ -1,5 +1,6 @@
 """Erases a visitor at once, and later purges what the veil hides."""
 
+from collections.abc import Callable
 from itertools import islice
 
 from adtarget.domain import times
@@ -17,13 +18,20 @@ _BATCH = 2000
 
 class Eraser:
     def __init__(
-        self, veil: Veil, users: Users, ledger: Ledger, feed: Feed, clock: times.Clock
+        self,
+        veil: Veil,
+        users: Users,
+        ledger: Ledger,
+        feed: Feed,
+        clock: times.Clock,
+        also_purge: Callable[[], None],
     ) -> None:
         self._veil = veil
         self._users = users
         self._ledger = ledger
         self._feed = feed
         self._clock = clock
+        self._also_purge = also_purge
 
     def erase(self, key: str) -> None:
         history = self._users.get([key]).get(key) or History()
@@ -52,4 +60,5 @@ class Eraser:
         stale = self._users.stale()
         while keys := list(islice(stale, _BATCH)):
             self._users.rewrite(keys)
+        self._also_purge()
         return count

@@ -11,10 +11,7 @@ Report = dict[str, Any]
 
 MOST_TOP_ADS = 2000
 
-_ALSO_CALLED = {"ad": "adId", "merchant": "comp", "industry": "adHy"} | {
-    "ipcountry": "country",
-    "iparea": "area",
-}
+_ALSO_CALLED = {"ad": "adId", "merchant": "comp", "industry": "adHy"}
 
 
 class Question(NamedTuple):
@@ -22,6 +19,8 @@ class Question(NamedTuple):
     last_day: date | None = None
     comp: str | None = None
     by: Sequence[str] = ()
+    ads: Sequence[str] = ()
+    industries: Sequence[str] = ()
     top: int = 100
     min_lines: int = 1
     across_industries: bool = False
@@ -35,8 +34,8 @@ class Question(NamedTuple):
 
     def groups(self, allowed: Sequence[str]) -> list[str]:
         """The fields to group by; the first allowed one by default."""
-        names = {name.lower(): name for name in allowed}
-        names |= {other: name for other, name in _ALSO_CALLED.items() if name in allowed}
+        names = {other: name for other, name in _ALSO_CALLED.items() if name in allowed}
+        names |= {name.lower(): name for name in allowed}
         asked = [part.strip() for given in self.by for part in given.split(",")]
         for name in asked:
             if name.lower() not in names:

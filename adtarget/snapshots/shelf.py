@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import fsspec
@@ -71,7 +71,9 @@ class Shelf:
         kept = {*self.ids()[-keep:], self.current()}
         with self._failing():
             for name in set(self._folders()) - kept:
-                self._files.rm(f"{self._root}/{name}", recursive=True)
+                # Some object stores go on listing a folder that has been emptied.
+                with suppress(FileNotFoundError):
+                    self._files.rm(f"{self._root}/{name}", recursive=True)
 
     def _folders(self) -> list[str]:
         try:

@@ -11,7 +11,7 @@ from adtarget.domain import times
 from adtarget.store.base import Changes, Row, Store
 from adtarget.tables import ledger
 from adtarget.tables.cells import oldest_first
-from adtarget.tables.layout import ACCOUNT, ADVERT, EVENT, META, USER
+from adtarget.tables.layout import ACCOUNT, ADVERT, EVENT, META, SKETCH, USER
 
 Document = dict[str, Any]
 
@@ -109,5 +109,6 @@ PARTS = {
     "visitors.jsonl": Part(USER, _plain, _plain_rows),
     "accounts.jsonl": Part(ACCOUNT, _plain, _plain_rows),
     "meta.jsonl": Part(META, _meta, _plain_rows),
+    "sketches.jsonl": Part(SKETCH, _plain, _plain_rows),
     "events.jsonl": Part(EVENT, _event, _event_rows),
 }

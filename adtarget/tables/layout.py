@@ -12,6 +12,7 @@ ADVERT = "ADVERT"
 EVENT = "EVENT"
 ACCOUNT = "ACCOUNT"
 META = "META"
+SKETCH = "SKETCH"
 
 VALUE = b"m:value"
 """The one column of every META row."""
@@ -30,6 +31,7 @@ TABLES = {
     EVENT: Layout(("e",), (*"123456789abcdef", "id:")),
     ACCOUNT: Layout(("a",), ("guard:", "guard:4", "guard:8", "guard:c")),
     META: Layout(("m",)),
+    SKETCH: Layout(("s",), ("heavy:", "interest:", "shown:", "shown:8", "sources:")),
 }
 
 

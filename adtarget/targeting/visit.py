@@ -9,7 +9,7 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.domain.ads import Ad
 from adtarget.domain.history import TYPED, Action, History
 from adtarget.domain.places import Place
-from adtarget.domain.visitors import user_key
+from adtarget.domain.visitors import USER_PREFIX, is_user, user_key
 from adtarget.models.features import Trail
 from adtarget.snapshots.snapshot import Snapshot
 
@@ -39,6 +39,14 @@ class Ask(NamedTuple):
     explain: bool = False
     slot_rule: Callable[[Ad], str | None] | None = None
     """The caller's own demands, such as those of a bid request. Names the one that an ad fails."""
+
+    def about(self, key: str) -> "Ask":
+        """The same, for the visitor with that key."""
+        return (
+            self._replace(user_id=key.removeprefix(USER_PREFIX))
+            if is_user(key)
+            else self._replace(ip=key)
+        )
 
 
 class LastClick(NamedTuple):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from adtarget.domain.events import Event
 from adtarget.privacy.veil import Veil
+from adtarget.sketches.collector import Collector
 from adtarget.store.base import Store
 from adtarget.tables.ledger import Ledger, Stored
 from adtarget.tracking.arrivals import Arrival, Reception
@@ -23,6 +24,7 @@ class Recorder:
         veil: Veil,
         histories: Histories,
         biller: Biller,
+        live: Collector,
     ) -> None:
         self._store = store
         self._ledger = ledger
@@ -30,6 +32,7 @@ class Recorder:
         self._veil = veil
         self._histories = histories
         self._biller = biller
+        self._live = live
 
     def record(self, events: Sequence[Event]) -> list[Stored]:
         """Record events as they happen."""
@@ -42,7 +45,9 @@ class Recorder:
             self._histories.remember(stored)
             self._histories.count_impressions(stored)
             # In order, so that of two clicks in a batch it is the later that is the repeat.
-            return [self._biller.bill(*pair) for pair in zip(arrivals, stored, strict=True)]
+            stored = [self._biller.bill(*pair) for pair in zip(arrivals, stored, strict=True)]
+        self._live.note(stored)
+        return stored
 
     def replay(self, events: Sequence[Event]) -> list[Stored]:
         """Record events from a file, which bills no one."""
@@ -51,6 +56,8 @@ class Recorder:
         with self._store.grouped():
             stored = self._ledger.append_history(events, self._veil.event)
             self._histories.remember(stored)
+        self._live.note(stored)
+        self._live.save()
         return stored
 
     def _append(self, arrival: Arrival) -> Stored:

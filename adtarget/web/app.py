@@ -14,6 +14,7 @@ from adtarget.settings import read_settings
 from adtarget.web import (
     ads,
     auth,
+    console,
     errors,
     events,
     links,
@@ -73,6 +74,7 @@ def create_app(service: Service | None = None) -> Flask:
         operations,
     ):
         api.register_blueprint(module.routes)
+    app.register_blueprint(console.routes)
     errors.register(app)
     app.wsgi_app = metrics.timed(app.wsgi_app)  # type: ignore[method-assign, assignment]
     return app

@@ -23,6 +23,8 @@ class ReportQuery(Schema):
     last_day = Parsed(parse_day, "The last day.", data_key="to")
     comp = Parsed(values.name, "Only this merchant.")
     by = fields.List(Parsed(values.name, "A field to group by."))
+    ads = fields.List(Parsed(values.name, "Live: visitors of this ad."), data_key="adId")
+    industries = fields.List(Parsed(values.name, "Live: or of this industry."), data_key="adHy")
     top = Parsed(values.integer(1, MOST_TOP_ADS), "Baskets: keep so many ads.", "integer")
     min_lines = Parsed(
         values.integer(1, 10**6), "Baskets: the least ads.", "integer", data_key="minLines"

@@ -7,12 +7,14 @@ from marshmallow import Schema, fields
 from werkzeug.exceptions import NotFound
 
 from adtarget.domain import times, values, visitors
+from adtarget.domain.errors import Invalid
 from adtarget.domain.events import EVENT_FIELDS
 from adtarget.domain.fields import Field, parse_field
-from adtarget.domain.history import LISTS, History
+from adtarget.domain.history import LISTS, SHOWING_INTEREST, History
+from adtarget.targeting.visit import Ask
 from adtarget.web.context import json_response, service
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import schema_of
+from adtarget.web.schemas import Parsed, Query, schema_of
 
 routes = Routes("users", __name__, description="Visitors, by address or as `user:<id>`.")
 
@@ -25,6 +27,14 @@ VisitorChanges = schema_of(
         "friends": Field("friends", values.names, "User ids.", "array"),
     },
 )
+
+
+class InterestQuery(Schema):
+    key = Parsed(visitors.visitor_key, "An address, or `user:<id>`.")
+    adHy = Parsed(values.name, "The industry.")
+
+
+_interest = Query(InterestQuery)
 
 
 class Visitor(Schema):
@@ -74,6 +84,28 @@ def erase_user(key: str) -> Response:
     """
     service().eraser.erase(parse_field("key", visitors.visitor_key, key))
     return Response(status=204)
+
+
+@routes.get("/v1/interest")
+@routes.doc(parameters=_interest.documentation)
+@routes.alt_response(200, success=True)
+def ever_interested() -> Response:
+    """Whether a visitor has ever shown interest in an industry
+
+    From a Bloom filter: a no is certain, and a yes is wrong at `falsePositiveRate`.
+    """
+    held, query = service(), _interest.load()
+    for name in {"key", "adHy"} - query.keys():
+        raise Invalid(name, "is required")
+    key, industry = query["key"], query["adHy"].casefold()
+    # The filter lags by seconds, which the visitor's own row makes up for.
+    recent = map(
+        held.catalogue.get, held.decider.visit(Ask().about(key)).recent_ads(*SHOWING_INTEREST)
+    )
+    if any(ad and ad.industry.casefold() == industry for ad in recent):
+        return json_response({"interested": True, "estimated": False, "falsePositiveRate": 0})
+    found, rate = held.interest.has(key, industry)
+    return json_response({"interested": found, "estimated": True, "falsePositiveRate": rate})
 
 
 def describe(key: str, history: History) -> dict[str, Any]:

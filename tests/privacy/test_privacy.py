@@ -1,4 +1,5 @@
 import json
+from base64 import b64decode
 
 import pytest
 
@@ -9,7 +10,14 @@ LOG = f"ip,userId,adId,time,link\n{IP},person42,sedan,1372008540,/me/person42\n"
 
 
 def everything(cli):
-    return json.dumps([cli.rows(table) for table in ("USER", "EVENT", "ACCOUNT", "META")])
+    return json.dumps(
+        [cli.rows(table) for table in ("USER", "EVENT", "ACCOUNT", "META")]
+        + [
+            b64decode(cell).decode("latin-1")
+            for row in cli.rows("SKETCH").values()
+            for cell in row.values()
+        ]
+    )
 
 
 @pytest.fixture

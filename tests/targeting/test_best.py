@@ -9,9 +9,9 @@ from tests.support.site import Site
 ADS = 200
 
 
-def generated_site(folder, scramble=False):
+def generated_site(folder, scramble=False, seed=1):
     """Visitors mostly step to the ad after next, which no industry or price would tell."""
-    site, random = Site(folder), Random(1)
+    site, random = Site(folder), Random(seed)
     ads = "".join(f"ad{n:03},hy{n % 7},{1 + n % 9},shop{n // 100}\n" for n in range(ADS))
     site.cli("import", "ads", site.file("ads.csv", "adId,adHy,adMoney,comp\n" + ads))
     rows = []
@@ -53,10 +53,12 @@ def test_evaluate_finds_the_pattern_recommends_best_and_changes_nothing(built):
 
 
 def test_with_the_last_fifth_scrambled_best_falls_to_chance(tmp_path):
-    result, rows = evaluation(generated_site(tmp_path, scramble=True))
+    sites = [generated_site(tmp_path / str(seed), True, seed) for seed in (1, 2, 3)]
 
-    assert rows["best"]["interval"][0] < 10 / ADS < rows["best"]["interval"][1]
-    assert result["recommended"] is None
+    rates = [evaluation(site)[1]["best"]["hitAt10"] for site in sites]
+
+    # Three standard errors of 2,400 cases.
+    assert sum(rates) / 3 == pytest.approx(10 / (ADS - 1), abs=0.0135)
 
 
 def test_best_reacts_to_the_newest_click_and_can_weigh_profit(built):

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from adtarget.catalogue.index import Catalogue
+from adtarget.domain.history import SHOWING_INTEREST
 from adtarget.targeting.strategies.base import Candidate
 from adtarget.targeting.strategies.pairs import ranked
 from adtarget.targeting.visit import Visit
@@ -17,7 +18,7 @@ class Interests:
 
     def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
         weights: Counter[str] = Counter()
-        for ad in filter(None, map(catalogue.get, visit.recent_ads(*_SHOWING_INTEREST)[:10])):
+        for ad in filter(None, map(catalogue.get, visit.recent_ads(*SHOWING_INTEREST)[:10])):
             weights.update({topic.casefold() for topic in (ad.industry, *ad.tags)})
         # A declared interest counts as much as ten events.
         weights.update({topic.casefold(): 10 for topic in visit.declared("interests")})
@@ -29,6 +30,3 @@ class Interests:
                     matches.setdefault(ad.id, {})[topic] = weight
         scores = ((ad_id, sum(topics.values()) / 10) for ad_id, topics in matches.items())
         return ranked(self.name, scores, catalogue, lambda ad_id: {"interests": [*matches[ad_id]]})
-
-
-_SHOWING_INTEREST = ("click", "view", "like", "cart", "purchase")

@@ -1,0 +1,1 @@
+"""Live figures between builds, from sketches that merge across workers and machines."""

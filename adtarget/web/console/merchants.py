@@ -1,0 +1,38 @@
+"""A merchant's own page, which is all that a merchant's key sees."""
+
+import orjson
+from flask import request
+from werkzeug import Response
+from werkzeug.exceptions import NotFound
+
+from adtarget.advice.advisor import KINDS
+from adtarget.domain import values
+from adtarget.domain.fields import parse_field
+from adtarget.web.auth import own_merchant
+from adtarget.web.console.session import go, page, routes
+from adtarget.web.context import service
+
+
+@routes.get("/merchant")
+def merchant() -> Response:
+    held, comp = service(), own_merchant(request.args.get("comp", "").strip() or None)
+    if not comp:
+        names = dict.fromkeys(ad.merchant for ad in held.catalogue.ranked()[:500])
+        return page("merchant", examples=sorted(list(names)[:30]))
+    snapshot = held.holder.snapshot
+    advice = {
+        kind: orjson.loads(held.advisor.answer(comp, kind))[KINDS[kind][0]][:15] for kind in KINDS
+    }
+    delivery = snapshot and snapshot.json("delivery", comp)
+    return page("merchant", comp=comp, delivery=delivery, find=held.catalogue.get, **advice)
+
+
+@routes.post("/merchant/mark")
+def mark() -> Response:
+    form = request.form
+    comp = own_merchant(form["comp"]) or ""
+    kind = parse_field("kind", values.one_of(*KINDS), form["kind"])
+    status = parse_field("status", values.one_of("adopted", "dismissed"), form["status"])
+    if not service().advisor.mark(comp, kind, form["item"], status):
+        raise NotFound("That suggestion is no longer offered.")
+    return go("merchant", comp=comp, _anchor=kind)

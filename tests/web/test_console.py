@@ -1,0 +1,136 @@
+import os
+from pathlib import Path
+
+import pytest
+import requests
+from playwright.sync_api import expect
+
+from tests.support.clients import KEY
+
+PAGES = {
+    **{name: f"/{name}" for name in ("ads", "ad", "audience", "baskets", "strategies")},
+    "overview": "",
+    "upload": "/ads/upload",
+    "visitor": "/visitor?key=user:u0",
+    "crossed": "/audience?by=gender&by=ageGroup",
+    "merchant": "/merchant?comp=Sample+Home",
+    "visitors": "/visitor",
+    "merchants": "/merchant",
+}
+
+
+def sign_in(page, url, key=KEY):
+    page.goto(url + "/console")
+    page.get_by_label("API key").press_sequentially(key)
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Sign out").wait_for()
+
+
+def tab_to(page, locator):
+    for _ in range(120):
+        page.keyboard.press("Tab")
+        if locator.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail("the keyboard never gets there")
+
+
+def press(page, role, name):
+    tab_to(page, page.get_by_role(role, name=name, exact=True).first)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
+@pytest.mark.parametrize("store", ["empty", "full"])
+def test_every_page_fits_a_desktop_and_a_phone(request, page, embedded, store):
+    url = (
+        request.getfixturevalue("demo").url if store == "full" else embedded.serve(workers=1).target
+    )
+    sign_in(page, url)
+
+    for width in (1280, 375):
+        page.set_viewport_size({"width": width, "height": 760})
+        for name, path in PAGES.items():
+            assert page.goto(f"{url}/console{path}").status == 200, name
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+            expect(page.get_by_role("heading", level=1)).to_be_visible()
+            press(page, "link", "Ads")
+            if folder := os.environ.get("SCREENSHOTS"):
+                page.goto(f"{url}/console{path}")
+                page.screenshot(path=Path(folder, f"{store}-{width}-{name}.png"), full_page=True)
+
+
+def test_the_demos_link_opens_the_console_filled_in(demo, page):
+    page.goto(f"{demo.url}/demo/console?key={KEY}")
+
+    for heading in ("Clicks by day", "Trending", "Heaviest sources"):
+        expect(page.get_by_role("heading", name=heading)).to_be_visible()
+    press(page, "link", "Strategies")
+    expect(page.get_by_role("cell", name="best", exact=True)).to_have_count(2)
+
+
+def test_ads_are_created_paused_and_uploaded_and_a_visitor_erased_by_keyboard(embedded, page):
+    api = embedded.serve(workers=1)
+    sign_in(page, api.target)
+    press(page, "link", "Create an ad")
+    tab_to(page, page.locator("[name=adId]"))
+    for text in ("a/b", "Cars", "lots", "Shop", "<b>Sedan</b>"):
+        page.keyboard.type(text)
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("alert")).to_have_text("Profit a click is not a number.")
+    page.locator("[aria-invalid]").fill("1.5")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("link", name="<b>Sedan</b>")).to_be_visible()
+    press(page, "button", "Pause a/b")
+    assert api.get("/v1/ads/a%2Fb")["status"] == "paused"
+
+    press(page, "link", "Upload a file")
+    page.get_by_label("File").set_input_files(
+        embedded.file("a.csv", "adId;adHy;adMoney;comp\nx;y;0,5;z\nw;y;;z")
+    )
+    press(page, "button", "Upload")
+    expect(page.get_by_role("status")).to_contain_text("1 stored, 0 unchanged, 1 rejected")
+
+    api.click(ip="1.1.1.1", adId="x")
+    page.goto(api.target + "/console/visitor?key=1.1.1.1")
+    tab_to(page, page.get_by_text("Erase this visitor"))
+    page.keyboard.press("Enter")
+    press(page, "button", "Erase for good")
+    assert api.call("GET", "/v1/users/1.1.1.1").status == 404
+
+
+def test_a_merchant_sees_only_their_page_until_their_key_is_revoked(embedded, page):
+    embedded.api.ad("sofa", comp="Mine")
+    embedded.api.ad("bed", comp="Other")
+    embedded.cli("build")
+    made = embedded.cli.json("keys", "create", "--role=merchant", "--comp=Mine")
+    api = embedded.serve(workers=1)
+    sign_in(page, api.target, made["key"])
+
+    press(page, "button", "Dismiss bed")
+
+    assert api.get("/v1/merchants/Mine/products") == {"ads": []}
+    for path in ("/ads", "/visitor?key=1.1.1.1", "/audience", "/merchant?comp=Other"):
+        assert page.goto(f"{api.target}/console{path}").status == 403
+    embedded.cli("keys", "revoke", made["id"])
+    page.goto(api.target + "/console/merchant")
+    expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_a_form_from_another_site_is_refused(embedded):
+    embedded.api.ad("sofa")
+    url, session = embedded.serve(workers=1).target + "/console", requests.Session()
+    assert session.post(url + "/sign-in", {"key": "wrong"}).status_code == 401
+    assert (
+        session.post(
+            url + "/sign-in", {"key": KEY}, headers={"Sec-Fetch-Site": "cross-site"}
+        ).status_code
+        == 403
+    )
+    session.post(url + "/sign-in", {"key": KEY})
+
+    forged = session.post(url + "/ads/status", {"id": "sofa", "status": "paused", "token": "guess"})
+
+    assert forged.status_code == 403
+    assert "status" not in embedded.api.get("/v1/ads/sofa")
