@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support.processes import HBase, clean_environment
+from tests.support.processes import HBase, Server, clean_environment
 
 
 class Cost(NamedTuple):
@@ -34,3 +34,14 @@ def running_hbase(folder: Path) -> Iterator[HBase]:
         yield hbase
     finally:
         hbase.run("down")
+
+
+def workers_of(server: Server) -> list[int]:
+    pid = server.process.pid
+    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+
+
+def resident_mib(server: Server) -> float:
+    """That of the largest worker."""
+    pages = (int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in workers_of(server))
+    return max(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20

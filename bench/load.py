@@ -14,6 +14,8 @@ from typing import NamedTuple
 from tests.support.clients import KEY
 from tests.support.processes import Server
 
+CLICK = '{"ip": "IP", "adId": "AD", "link": "/news", "ipArea": "Shanghai", "ipCountry": "CN"}'
+
 _seeds = count(int(time.time()))
 
 
