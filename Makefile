@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint schema
+.PHONY: demo test test-slow lint bench faults schema
 
 demo: .venv/.run
 	@$(BIN)/adtarget demo
@@ -17,6 +17,13 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# These two need Java, Maven and Linux; bench also needs wrk.
+bench: .venv/.dev
+	$(BIN)/python -m bench.serving $(ARGS)
+
+faults: .venv/.dev
+	$(BIN)/python -m bench.faults $(ARGS)
 
 # Writes schema/ afresh from the code.
 schema: .venv/.run

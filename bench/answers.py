@@ -18,7 +18,7 @@ def main(folder: Path) -> None:
     env = {"ADTARGET_HOME": str(folder / "home")}
     # Long titles, so that 500 suggestions make a megabyte.
     wordy = "".join(
-        f"big{n},kind{n % 20},1,{'big' if n < 20 else n},{n} {'x' * 1900}\n" for n in range(999)
+        f"big{n},kind{n % 20},1,{'big' if n < 20 else n},{n} {'x' * 2350}\n" for n in range(999)
     )
     (folder / "big.csv").write_text("adId,adHy,adMoney,comp,title\n" + wordy)
     adtarget(env, "import", "ads", generated.write_ads(folder / "ads.csv", ADS), folder / "big.csv")

@@ -71,6 +71,9 @@ def baselines(settings: Settings) -> Flask:
 
 
 class BothServer(Server):
+    # The empty route skips the threads wherever a push does.
+    QUICK = (*Server.QUICK, b"get /base/empty")
+
     def load(self) -> Any:
         service, plain = super().load(), baselines(self._settings)
         if os.environ.get("BENCH_WITHOUT_SKETCHES"):

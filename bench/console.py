@@ -45,9 +45,7 @@ def main(folder: Path) -> None:
         for path in PAGES:
             first, *later = [milliseconds(session, f"{server.url}/console{path}") for _ in range(6)]
             took = median(later)
-            print(
-                f"/console{path}: {took:.0f} ms, {took / base:.0f} empty requests; first {first:.0f} ms"
-            )
+            print(f"/console{path}: {took:.0f} ms, {took / base:.0f} x empty; first {first:.0f} ms")
         print(f"With the text index and the models, {resident_mib(server):.0f} MiB.")
 
 

@@ -45,3 +45,12 @@ def resident_mib(server: Server) -> float:
     """That of the largest worker."""
     pages = (int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in workers_of(server))
     return max(pages) * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def processor_seconds(server: Server) -> float:
+    """Used so far by all workers."""
+    stats = (
+        Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        for pid in workers_of(server)
+    )
+    return sum(int(stat[11]) + int(stat[12]) for stat in stats) / os.sysconf("SC_CLK_TCK")

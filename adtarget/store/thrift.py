@@ -10,6 +10,8 @@ from itertools import count
 from typing import Any
 
 import happybase
+from thriftpy2.protocol.cybin import ProtocolError  # type: ignore[attr-defined]
+from thriftpy2.protocol.exc import TProtocolException
 from thriftpy2.thrift import TException
 from thriftpy2.transport import TTransportException
 
@@ -41,7 +43,8 @@ class _Server:
     def __init__(self, address: HBaseAddress, host: str, port: int) -> None:
         self._address, self._host, self._port = address, host, port
         self._idle: deque[happybase.Connection] = deque()
-        self._stalled = False
+        self._has_peers = len(address.servers) > 1
+        self._has_answered = self._stalled = False
         self._probing = threading.Lock()
 
     def call(self, work: Callable[[happybase.Connection], R], timeout: float) -> R:
@@ -51,10 +54,31 @@ class _Server:
         # Otherwise every thread would soon be waiting, and none left to answer pushes.
         if not self._probing.acquire(blocking=False):
             raise _NotSent(f"{self} is not answering")
+        if self._has_peers:
+            threading.Thread(target=self._probe, daemon=True).start()
+            raise _NotSent(f"{self} is not answering")
         try:
             return self._call(work, timeout)
         finally:
             self._probing.release()
+
+    def _probe(self) -> None:
+        """Where another server can take the calls, none is risked on this one."""
+        try:
+            self._call(lambda connection: connection.tables(), TIMEOUT_SECONDS)
+        except StoreAway:
+            time.sleep(1)
+        finally:
+            self._probing.release()
+
+    def _mismatch(self) -> str:
+        if self._has_answered:
+            return ""
+        return (
+            f". If it is up, it may not use the {self._address.transport} transport and the"
+            f" {self._address.protocol} protocol: for one started with --framed or --compact,"
+            " add ?transport=framed&protocol=compact, or the one that applies, to ADTARGET_STORE"
+        )
 
     def _call(self, work: Callable[[happybase.Connection], R], timeout: float) -> R:
         connection = self._connection(timeout)
@@ -62,15 +86,17 @@ class _Server:
             result = work(connection)
         except TimeoutError as error:
             connection.close()
-            self._stalled = self._stalled or timeout >= TIMEOUT_SECONDS
-            raise StoreAway(f"{self} did not answer within {timeout:g} s") from error
-        except (TTransportException, OSError) as error:
+            self._stalled = self._stalled or self._has_peers or timeout >= TIMEOUT_SECONDS
+            raise StoreAway(
+                f"{self} did not answer within {timeout:.2g} s{self._mismatch()}"
+            ) from error
+        except (TTransportException, TProtocolException, ProtocolError, OSError) as error:
             connection.close()
-            raise _Dropped(f"{self} closed the connection") from error
+            raise _Dropped(f"{self} closed the connection{self._mismatch()}") from error
         except TException as error:
             connection.close()
             raise Refused(self._address, error) from error
-        self._stalled = False
+        self._has_answered, self._stalled = True, False
         self._idle.append(connection)
         return result
 

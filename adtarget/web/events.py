@@ -50,7 +50,7 @@ class BatchReceipt(Schema):
 
 
 @routes.post("/v1/clicks")
-@routes.arguments(Click, example={"ip": "11.11.11.1", "adId": "sofa", "link": "/news"})
+@routes.arguments(Click(), example={"ip": "11.11.11.1", "adId": "sofa", "link": "/news"})
 @routes.alt_response(201, schema=Receipt, success=True)
 @routes.alt_response(200, schema=Receipt, success=True, description="It was stored already.")
 @open_to(AD_SERVER)
@@ -69,7 +69,7 @@ def post_click(given: dict[str, Any]) -> Response:
 
 
 @routes.post("/v1/events")
-@routes.arguments(Batch, example={"events": [{"userId": "7", "type": "view", "adId": "sofa"}]})
+@routes.arguments(Batch(), example={"events": [{"userId": "7", "type": "view", "adId": "sofa"}]})
 @routes.alt_response(200, schema=BatchReceipt, success=True)
 @open_to(AD_SERVER)
 def post_events(batch: dict[str, Any]) -> Response:

@@ -23,8 +23,12 @@ class Error(Schema):
 
 def json_body(request: flask.Request) -> dict[str, Any]:
     """Whatever the Content-Type, since `curl -d` calls everything a form."""
+    data = request.get_data()
+    # A body of no declared length is cut off at the limit, and only reading on raises 413.
+    if request.content_length is None:
+        request.stream.read(1)
     try:
-        body = flask.json.loads(request.get_data())
+        body = flask.json.loads(data)
     except ValueError as error:
         raise Invalid("body", f"is not JSON: {error}") from None
     if not isinstance(body, dict):

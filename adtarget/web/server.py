@@ -18,6 +18,8 @@ THREADS = 16
 
 
 class Server(BaseApplication):
+    QUICK: tuple[bytes, ...] = (b"get /v1/push?", b"get /serve?")
+
     def __init__(
         self,
         settings: Settings,
@@ -40,7 +42,7 @@ class Server(BaseApplication):
         self._options = {
             "bind": bind,
             "workers": workers,
-            "worker_class": "gthread",
+            "worker_class": "adtarget.web.worker.PatientWorker",
             "threads": THREADS,
             # A worker is silent while it loads the catalogue, which may hold a million ads.
             "timeout": 300,
@@ -76,6 +78,10 @@ class Server(BaseApplication):
     def run(self) -> None:
         logging.basicConfig(handlers=[logs.json_handler()], force=True)
         super().run()
+
+    def is_quick(self, head: bytes) -> bool:
+        """Whether the request never waits for anything. A read of the embedded store does not."""
+        return not self._settings.store and head.startswith(self.QUICK)
 
     def init(self, *arguments: Any) -> None:
         """There is no command line to read."""

@@ -3,6 +3,8 @@
 import signal
 import time
 
+import pytest
+
 from tests.support.processes import eventually, free_port
 from tests.support.site import Site
 
@@ -72,3 +74,43 @@ def test_nothing_listening_is_said_plainly(tmp_path):
     cli = Site(tmp_path, f"hbase://127.0.0.1:{free_port()}").cli
 
     assert "is it running?" in cli("init", status=1).stderr
+
+
+@pytest.fixture
+def extra_thrift(hbase):
+    port = free_port()
+    yield port
+    hbase.run("down", "thrift", port)
+
+
+def test_two_instances_share_one_hbase_and_fail_over_between_thrift_servers(
+    on_hbase, hbase, extra_thrift, tmp_path
+):
+    hbase.run("thrift", extra_thrift)
+    other = Site(tmp_path / "other", f"{hbase.url},127.0.0.1:{extra_thrift}")
+    on_hbase.api.ad("sofa", budget="5", url="https://shop.example/")
+    first, second = on_hbase.api, other.api
+
+    assert second.open(first.link(ip="1.1.1.1")).status == 302
+    assert first.push(ip="1.1.1.1").reasons == {"industry"}
+
+    hbase.signal(f"thrift-{extra_thrift}", signal.SIGSTOP)
+    assert sum("degraded" in second.push(ip="1.1.1.1") for _ in range(20)) in (1, 2)
+    hbase.signal(f"thrift-{extra_thrift}", signal.SIGKILL)
+    for n in range(10):
+        (first, second)[n % 2].click(ip=f"2.2.2.{n}", adId="sofa")
+    assert first.delivered()["sofa"]["spend"] == "5.00"
+    other.close()
+
+
+def test_framed_and_compact_work_and_a_mismatch_is_named(on_hbase, hbase, extra_thrift, tmp_path):
+    hbase.run("thrift", extra_thrift, "--framed", "--compact")
+    url, options = f"hbase://127.0.0.1:{extra_thrift}", "?transport=framed&protocol=compact"
+    site = Site(tmp_path / "other", url + options)
+
+    site.api.ad("sofa")
+    assert site.api.click(ip="1.1.1.1", adId="sofa")["billed"]
+    assert site.api.push(ip="1.1.1.1").reasons == {"industry"}
+    for wrong in (url, url + "?transport=framed", hbase.url + options):
+        assert "it may not use the" in site.cli("init", status=1, ADTARGET_STORE=wrong).stderr
+    site.close()
