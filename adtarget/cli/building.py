@@ -38,7 +38,7 @@ def build(as_of: str | None, schedule: str | None, as_json: bool) -> None:
     until = as_of and parse_field(
         "--as-of", partial(times.parse_end, zone=service.clock.zone), as_of
     )
-    print_figures(service.builder().build(until or None), as_json)
+    print_figures(service.analysis.builder().build(until or None), as_json)
 
 
 def _build_on(schedule: str, service: Service, as_json: bool) -> None:
@@ -52,7 +52,7 @@ def _build_on(schedule: str, service: Service, as_json: bool) -> None:
             time.sleep(min(left, 60))
         try:
             service.privacy_follower.catch_up()
-            print_figures(service.builder().build(), as_json)
+            print_figures(service.analysis.builder().build(), as_json)
         except (Problem, OSError) as error:
             tell(f"The build failed, and the last good snapshot stays: {error}")
 
@@ -73,7 +73,7 @@ def snapshots(as_json: bool) -> None:
 @click.argument("snapshot", required=False)
 def rollback(snapshot: str | None) -> None:
     """Serve the previous snapshot, or the named one, until the next build."""
-    click.echo(f"The current snapshot is {open_service().builder().roll_back(snapshot)}.")
+    click.echo(f"The current snapshot is {open_service().analysis.builder().roll_back(snapshot)}.")
 
 
 @click.command()
@@ -88,7 +88,7 @@ def rollback(snapshot: str | None) -> None:
 @json_option
 def evaluate(strategies: tuple[str, ...], max_clicks: int, as_json: bool) -> None:
     """Compare the strategies on the stored clicks. It changes nothing in the store."""
-    result = open_service(ads=True).evaluate(strategies, max_clicks)
+    result = open_service(ads=True).analysis.evaluate(strategies, max_clicks)
     if as_json:
         print_json(result)
         return

@@ -97,7 +97,7 @@ def audience(**flags: Any) -> None:
 )
 def live(as_json: bool, **asked: Any) -> None:
     """Estimates from the sketches, which never read the ledger."""
-    figures = open_service().reports["live"](Question(**asked))
+    figures = open_service().analysis.reports["live"](Question(**asked))
     if as_json:
         print_json(figures)
         return
@@ -110,7 +110,7 @@ def live(as_json: bool, **asked: Any) -> None:
 
 def _print(name: str, as_json: bool, as_csv: bool, **asked: Any) -> None:
     try:
-        figures = open_service(ads=True).reports[name](Question(**asked))
+        figures = open_service(ads=True).analysis.reports[name](Question(**asked))
     except Invalid as error:
         if error.field not in ("by", "to"):
             raise

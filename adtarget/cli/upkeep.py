@@ -22,7 +22,7 @@ def check(repair: bool, as_json: bool) -> None:
     if repair:
         service.eraser.purge()
         service.guard.prune()
-        service.refresh_archive()
+        service.analysis.refresh_archive()
     found = service.checker.check(repair)
     examples = [*sorted(found.wrong_rows)[:_EXAMPLES], *sorted(found.wrong_accounts)[:_EXAMPLES]]
     figures = {

@@ -18,7 +18,7 @@ def _fill(settings: Settings, url: str) -> tuple[int, int]:
     service = Service(settings)
     service.check_tables()
     counts = sample.load(service, url)
-    service.builder().build()
-    service.evaluate()
+    service.analysis.builder().build()
+    service.analysis.evaluate()
     service.close()
     return counts

@@ -50,7 +50,7 @@ def create_app(service: Service | None = None) -> Flask:
     """With no service given, one is started from the environment, as a WSGI server needs."""
     if service is None:
         service = Service(read_settings(os.environ))
-        service.start()
+        service.duties.start()
     app = Flask(__name__)
     app.extensions["adtarget"] = service
     app.json = _Orjson(app)

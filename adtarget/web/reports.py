@@ -44,7 +44,7 @@ _query = Query(ReportQuery)
 @open_to(MERCHANT)
 def report(name: str) -> Response:
     """Read a report"""
-    reports = service().reports
+    reports = service().analysis.reports
     if name not in reports:
         raise NotFound(f"the reports are {', '.join(reports)}")
     if g.grant.role == MERCHANT and name not in _FOR_MERCHANTS:

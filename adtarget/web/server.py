@@ -69,7 +69,7 @@ class Server(BaseApplication):
         from adtarget.web.app import create_app
 
         self._service = Service(self._settings)
-        self._service.start()
+        self._service.duties.start()
         app = create_app(self._service)
         if self._demo:
             app.register_blueprint(sample_site.routes)

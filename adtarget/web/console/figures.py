@@ -63,7 +63,7 @@ def audience() -> Response:
     groups = list(filter(None, given.getlist("by")))
     first, last = (given.get(n) and parse_field(n, parse_day, given[n]) for n in ("from", "to"))
     asked = (
-        service().reports["audience"](Question(first or None, last or None, by=groups))
+        service().analysis.reports["audience"](Question(first or None, last or None, by=groups))
         if groups
         else None
     )
