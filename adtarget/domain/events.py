@@ -115,6 +115,11 @@ def visitor_of(event: Event) -> str | None:
     return visitors.USER_PREFIX + event.user_id if event.user_id else event.ip
 
 
+def rows_of(event: Event) -> list[str]:
+    """The keys of its address and its user, where it has them."""
+    return [key for key in (event.ip, event.user_id and visitors.user_key(event.user_id)) if key]
+
+
 def without_visitor(event: Event) -> Event:
     personal = (
         "ip",

@@ -12,6 +12,7 @@ _NUMERIC = re.compile(r"(\d{1,4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d{1,4})(?!\d)�
 _APACHE = re.compile(r"\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d [+-]\d{4}")
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _ZONE_NAME = re.compile(r"\b(?!UTC\b|GMT\b|AM\b|PM\b)[A-Z]{2,4}T\b|\bCST\b|(UTC|GMT) ?[+-]")
+_CLOCK = re.compile(r"%[HIXc]")
 _ORDERS = ("dmy", "mdy", "ymd")
 _UNKNOWN = "is not a time in a known spelling; pass --time-format"
 
@@ -26,7 +27,8 @@ def date_speller(sample: Iterable[str], time_format: str | None) -> Callable[[st
     def spell(written: str) -> str:
         if time_format and written:
             try:
-                return datetime.strptime(written, time_format).isoformat()  # noqa: DTZ007
+                moment = datetime.strptime(written, time_format)  # noqa: DTZ007
+                return (moment if _CLOCK.search(time_format) else moment.date()).isoformat()
             except ValueError:
                 if not _STANDARD.fullmatch(written):
                     raise ValueError(f"does not match --time-format {time_format}") from None

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from adtarget.domain import times
-from adtarget.domain.events import without_visitor
+from adtarget.domain.events import rows_of, without_visitor
 from adtarget.domain.history import History
 from adtarget.domain.visitors import is_user, user_key
 from adtarget.privacy.veil import TOPIC, Veil
@@ -38,8 +38,9 @@ class Eraser:
         actions = [action for kind in history.actions for action in history.recent(kind)]
         now = self._clock.now()
         # An event may be dated a little ahead of the clock.
-        ahead = [action.time for action in actions if action.time < now + 10 * times.MINUTE]
-        hashed = self._veil.mark(key, max([now, *ahead]))
+        ahead = (stored.event for stored in self._ledger.scan(now))
+        until = max((event.time for event in ahead if key in rows_of(event)), default=now)
+        hashed = self._veil.mark(key, max(until, self._clock.now()))
         wait_for_workers(self._feed, self._feed.publish(TOPIC, [hashed]))
         self._users.delete([key])
         others = {action.other for action in actions if action.other}

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from adtarget.access.secrets import Secrets
 from adtarget.domain import times, values
-from adtarget.domain.events import Event, without_visitor
+from adtarget.domain.events import Event, rows_of, without_visitor
 from adtarget.domain.history import History
 from adtarget.domain.visitors import is_user, user_key
 from adtarget.tables.ledger import Stored
@@ -41,8 +41,8 @@ class Veil:
         """Whether the event has a visitor who may no longer be known."""
         if not (self.markers or self._retention):
             return False
-        keys = [key for key in (event.ip, event.user_id and user_key(event.user_id)) if key]
-        return any(event.time <= self.erased_until(k) or event.time < self.horizon for k in keys)
+        time = event.time
+        return any(time <= self.erased_until(k) or time < self.horizon for k in rows_of(event))
 
     def event(self, event: Event) -> Event:
         return without_visitor(event) if self.hides(event) else event
@@ -60,11 +60,15 @@ class Veil:
             return
         until = max(self.erased_until(key), self.horizon - 1)
         other_key = str if is_user(key) else user_key
-        history.forget(
-            lambda time, other: (
-                time <= until or (bool(other) and time <= self.erased_until(other_key(other)))
+
+        def is_hidden(time: int, other: str) -> bool:
+            theirs = self.erased_until(other_key(other)) if other else -1
+            # Only a click typed in the shell can be dated so far ahead.
+            return time <= max(until, theirs) or (
+                theirs >= 0 and time > self._clock.now() + times.DAY
             )
-        )
+
+        history.forget(is_hidden)
         if friends := history.listed("friends"):
             kept = [friend for friend in friends if self.erased_until(user_key(friend)) < 0]
             history.set_attribute("friends", values.names_as_text(kept), 0)

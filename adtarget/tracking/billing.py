@@ -67,6 +67,8 @@ class Biller:
             return Verdict(None, amount, ad.merchant, ad.industry, day, account.serial + 1)
 
         account, settled = self._settle(ad.id, stored.key, charge)
+        if not settled.bill.amount:
+            self._guard.release(arrival, stored)
         self._announce_if_spent(ad, account, day)
         return settled._replace(new=stored.new)
 

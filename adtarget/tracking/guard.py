@@ -23,11 +23,16 @@ class Guard:
         reason = self._claim(shared, stored, ad_id=None) if shared else None
         return reason or self._claim(arrival.visitor or "", stored, stored.event.ad_id)
 
+    def release(self, arrival: Arrival, stored: Stored) -> None:
+        """A click that was allowed and then not billed makes no other a repeat."""
+        click = _name_of(stored)
+        self._guards.change(arrival.visitor or "", lambda held: [g for g in held if g[2] != click])
+
     def prune(self) -> None:
         self._guards.prune(self._clock.now() - times.DAY)
 
     def _claim(self, hashed: str, stored: Stored, ad_id: str | None) -> str | None:
-        now, time, click = self._clock.now(), stored.event.time, stored.key[-12:].decode()
+        now, time, click = self._clock.now(), stored.event.time, _name_of(stored)
         reason = None
 
         def claim(grants: list[Any]) -> list[Any]:
@@ -50,3 +55,7 @@ class Guard:
 
         self._guards.change(hashed, claim)
         return reason
+
+
+def _name_of(stored: Stored) -> str:
+    return stored.key[-12:].decode()

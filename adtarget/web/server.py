@@ -48,7 +48,8 @@ class Server(BaseApplication):
             "timeout": 300,
             "graceful_timeout": 15,
             "keepalive": 75,
-            "limit_request_line": 8190,
+            # The worker limits the head as a whole.
+            "limit_request_line": 0,
             "loglevel": "warning" if demo else "info",
             "logger_class": logs.GunicornLogger,
             "proc_name": "adtarget",

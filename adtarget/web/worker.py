@@ -25,6 +25,7 @@ _LINGER_SECONDS = 2
 _HEAD_BYTES = 64 * 1024
 _BUFFERED_BYTES = 32 * 1024 * 1024
 _LENGTH = re.compile(rb"\r\ncontent-length:[ \t]*(\d{1,18})")
+_CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]{1,15}")
 _TOO_LARGE = b"HTTP/1.1 431 Request Header Fields Too Large\r\nContent-Length: 0\r\n\r\n"
 
 
@@ -140,13 +141,24 @@ class PatientWorker(ThreadWorker):
 def _is_whole(head: bytes, data: bytearray, body_at: int) -> bool | None:
     """False if the body is too large to wait for, and None while more of it is to come."""
     if b"\r\ntransfer-encoding:" in head:
-        if data.endswith(b"\r\n0\r\n\r\n"):
+        if _has_last_chunk(data, body_at):
             return True
         return False if len(data) > 2 * limits.BODY_BYTES else None
     length = int(found[1]) if (found := _LENGTH.search(head)) else 0
     if length > limits.BODY_BYTES:
         return False
     return True if len(data) - body_at >= length else None
+
+
+def _has_last_chunk(data: bytearray, at: int) -> bool:
+    """Also true of chunks that are malformed, which gunicorn will refuse."""
+    while (end := data.find(b"\r\n", at)) >= 0:
+        if not (size := _CHUNK_SIZE.match(data, at)):
+            return True
+        if not int(size[0], 16):
+            return data.find(b"\r\n\r\n", end) >= 0
+        at = end + int(size[0], 16) + 4
+    return False
 
 
 def _read(sock: socket.socket) -> bytes | None:

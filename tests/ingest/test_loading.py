@@ -187,3 +187,13 @@ def test_load_mode_sends_each_row_and_counts_latency_from_its_schedule(embedded,
     assert (
         "401" in sender.cli("replay", file, "--url", server, status=1, ADTARGET_API_KEY="x").stderr
     )
+
+
+def test_an_end_with_no_time_includes_its_day_under_a_time_format_too(embedded):
+    ads = "adId,adHy,adMoney,comp,end\n{},Cars,1,Shop,{}\n"
+
+    embedded.cli("import", "ads", embedded.file("a.csv", ads.format("a", "2030-04-03")))
+    typed = embedded.file("b.csv", ads.format("b", "03/04/2030"))
+    embedded.cli("import", "ads", typed, "--time-format", "%d/%m/%Y")
+
+    assert embedded.api.get("/v1/ads/b")["end"] == embedded.api.get("/v1/ads/a")["end"]

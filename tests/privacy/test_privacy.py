@@ -122,3 +122,15 @@ def test_the_keyed_hashes_of_billing_go_after_a_day(site, api, cli):
     site.service(now=lambda: tomorrow).guard.prune()
 
     assert list(cli.rows("ACCOUNT")) == ["ad:sofa"]
+
+
+def test_erasure_reaches_what_is_dated_ahead_of_the_clock(site, api, cli):
+    soon = api.service.clock.now() + 200_000
+    api.events({"type": "impression", "userId": "person42", "adId": "sofa", "time": soon})
+    typed = {"actionProperty__adId": "sofa", "actionProperty__time": "20990101000000"}
+    site.type_in("USER", IP, **typed, userProperty__userId="person42")
+
+    api.ok("DELETE", "/v1/users/user:person42")
+    cli("check", "--repair")
+
+    assert "person42" not in everything(cli)

@@ -168,3 +168,12 @@ def test_whatever_times_out_and_lands_late_each_click_is_charged_once_within_bud
     assert api.service.checker.check(repair=False).clean
     row = api.delivered()[f"ad{run}"]
     assert (row["clicks"], row["spend"]) == (5, "3.00")
+
+
+def test_a_click_refused_for_its_budget_makes_no_other_a_repeat(api):
+    api.ad("sofa", budget="0")
+    assert api.click(ip="1.1.1.1", adId="sofa")["reason"] == "budget"
+
+    api.ok("PATCH", "/v1/ads/sofa", {"budget": "1"})
+
+    assert api.click(ip="1.1.1.1", adId="sofa")["billed"]

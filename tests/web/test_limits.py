@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 import requests
 
+from adtarget.domain import limits
 from bench.harness import workers_of
 from tests.support.clients import KEY
 from tests.support.processes import eventually
@@ -76,3 +77,12 @@ def test_what_is_over_a_limit_is_refused_without_being_read(api):
     assert (
         api.call("PUT", "/v1/ads/a", {"adHy": "a", "comp": "b", "adMoney": "1e999"}).status == 422
     )
+
+
+def test_a_trailer_and_the_longest_query_are_served(api):
+    chunks = f"Transfer-Encoding: chunked\r\n\r\n{len(BODY):x}\r\n{BODY}\r\n0\r\nX: y\r\n\r\n"
+    with sent(api, POST + chunks) as client:
+        assert client.recv(1000).startswith(b"HTTP/1.1 201")
+
+    assert api.push(ip="1.1.1.1", q="沙" * (limits.TEXT_BYTES // 3)).ids == []
+    assert api.call("GET", "/v1/push", ip="1.1.1.1", q="x" * (limits.TEXT_BYTES + 1)).status == 422
