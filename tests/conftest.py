@@ -24,6 +24,14 @@ IMPATIENT = (
 )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests on HBase run in one process, so that it is started once."""
+    for item in items:
+        if "hbase" in item.fixturenames or "on_hbase" in item.name:
+            item.add_marker(pytest.mark.xdist_group("hbase"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _no_settings_of_the_user():
     with pytest.MonkeyPatch.context() as patch:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import sysconfig
 
 import pytest
 
@@ -18,13 +19,16 @@ def run(*command, **options):
 
 def wheel(folder):
     run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
-    return next(folder.glob("*.whl"))
+    return [next(folder.glob("*.whl"))]
 
 
 def git_url(folder):
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    return f"git+{ROOT.as_uri()}"
+    # The wheel's test shows that the dependencies install, so this one borrows them.
+    [packages] = folder.glob("env/lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return ["--no-deps", f"git+{ROOT.as_uri()}"]
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
@@ -32,7 +36,7 @@ def test_an_installed_copy_runs_the_demo(tmp_path, source):
     program("curl")
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     pip = [sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python"]
-    run(*pip, "install", "--no-compile", source(tmp_path))
+    run(*pip, "install", "--no-compile", *source(tmp_path))
     env = clean_environment(ADTARGET_HOME=tmp_path / "home")
     command = [tmp_path / "env/bin/adtarget", "demo", "--bind", "127.0.0.1:0"]
 

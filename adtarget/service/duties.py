@@ -44,7 +44,8 @@ class Duties:
         chores.repeat("following changes", self._follow, follower.POLL_SECONDS)
         chores.repeat("saving live figures", self._core.live.save, SAVE_SECONDS)
         rescan = self._as_foreman(self._core.editor.announce_shell_edits)
-        chores.repeat("looking for shell edits", rescan, pause=2, share=0.02)
+        chores.repeat("looking for shell edits", rescan, pause=2, share=0.005)
+        chores.repeat("syncing to disk", self._as_foreman(self._core.store.flush), pause=0.5)
         chores.repeat(
             "storing waiting clicks", self._as_foreman(self._core.openings.drain), pause=0.5
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from typing import Protocol, TypeVar
 
 from adtarget.domain.errors import Problem
@@ -21,6 +22,14 @@ SCAN_PAGE = 1000
 
 class StoreAway(Problem):
     """The store did not answer. A write that fails this way may be applied all the same."""
+
+
+class WouldWait(BaseException):
+    """A `hurried` write was not begun. It is no error, so it passes every handler of errors."""
+
+
+hurried = ContextVar("hurried", default=False)
+"""Set by a caller that others are waiting for, and that can hand its work to a thread."""
 
 
 class Store(Protocol):
@@ -65,6 +74,9 @@ class Store(Protocol):
 
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Do work that calls the store for each item, side by side where that is faster."""
+
+    def flush(self) -> None:
+        """Sync what has been written to disk, where that is up to the client."""
 
     def close(self) -> None: ...
 

@@ -133,6 +133,9 @@ class HBaseStore:
         with ThreadPoolExecutor(_CONNECTIONS) as threads:
             return list(threads.map(work, items))
 
+    def flush(self) -> None:
+        """HBase sees to that."""
+
     def close(self) -> None:
         self._pool.close()
 

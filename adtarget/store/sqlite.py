@@ -2,8 +2,10 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,10 +13,22 @@ from typing import Any
 from filelock import FileLock
 
 from adtarget.domain.times import system_time
-from adtarget.store.base import SCAN_PAGE, Changes, R, Row, StoreAway, T, scan_in_pages
+from adtarget.store.base import (
+    SCAN_PAGE,
+    Changes,
+    R,
+    Row,
+    StoreAway,
+    T,
+    WouldWait,
+    hurried,
+    scan_in_pages,
+)
 
 _LOCK_SECONDS = 30
+_HURRIED_SECONDS = 0.02
 _KEYS_PER_QUERY = 500
+_WITHIN = nullcontext()
 
 
 class SQLiteStore:
@@ -23,6 +37,7 @@ class SQLiteStore:
         self._local = threading.local()
         # SQLite makes a waiting writer sleep and poll. Threads do better to queue here.
         self._writing = threading.Lock()
+        self._crowded_until = 0.0
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Switching to WAL does not wait for other connections as a write does.
         with FileLock(path.with_suffix(".lock")), self._failing():
@@ -60,8 +75,8 @@ class SQLiteStore:
         try:
             for first in range(0, len(wanted), _KEYS_PER_QUERY):
                 some = wanted[first : first + _KEYS_PER_QUERY]
-                query = f'SELECT * FROM "{table}" WHERE key IN ({",".join("?" * len(some))})'
-                for key, column, value, timestamp in self._db.execute(query, some):
+                cells = self._db.execute(_selecting(table, len(some)), some)
+                for key, column, value, timestamp in cells:
                     rows.setdefault(key, {})[column] = (value, timestamp)
         except sqlite3.Error as error:
             raise self._away(error) from error
@@ -102,12 +117,9 @@ class SQLiteStore:
             query = f'UPDATE "{table}" {change}'
         else:
             query = f'INSERT INTO "{table}" VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE {change}'
-        try:
-            # One statement is atomic by itself, and needs no transaction around it.
+        with self.grouped():
             given = (key, column, value, system_time(), expected or b"")
             return self._db.execute(query, given).rowcount == 1
-        except sqlite3.Error as error:
-            raise self._away(error) from error
 
     def delete(self, table: str, keys: Collection[bytes], until: int | None = None) -> None:
         doomed = [(key, until) for key in keys]
@@ -119,26 +131,64 @@ class SQLiteStore:
     def tick(self) -> None:
         """No write lands late here, so the later of two equal timestamps is the newer."""
 
-    @contextmanager
-    def grouped(self) -> Iterator[None]:
+    def grouped(self) -> AbstractContextManager[None]:
         """One transaction, which costs far less than one for each call."""
-        try:
-            db = self._db
-            if db.in_transaction:
-                yield
-                return
-            with self._writing, db:
-                db.execute("BEGIN IMMEDIATE")
-                yield
-        except sqlite3.Error as error:
-            raise self._away(error) from error
+        return _WITHIN if self._db.in_transaction else self._transaction()
 
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return [work(item) for item in items]
 
+    def flush(self) -> None:
+        """The first pass holds up no writer. The second has little left, and rewinds the log."""
+        with self._failing(), _patience(self._db, _HURRIED_SECONDS):
+            self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+            self._db.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+
     def close(self) -> None:
         if db := self._local.__dict__.pop("db", None):
             db.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        db = self._db
+        try:
+            if hurried.get():
+                self._begin_soon(db)
+            else:
+                self._begin(db)
+            try:
+                with db:
+                    yield
+            finally:
+                self._writing.release()
+        except sqlite3.Error as error:
+            raise self._away(error) from error
+
+    def _begin(self, db: sqlite3.Connection) -> None:
+        self._writing.acquire()
+        try:
+            db.execute("BEGIN IMMEDIATE")
+        except BaseException:
+            self._writing.release()
+            raise
+
+    def _begin_soon(self, db: sqlite3.Connection) -> None:
+        """SQLite's own shortest wait is longer than a click's whole transaction."""
+        now = time.monotonic()
+        if now < self._crowded_until:
+            raise WouldWait
+        if self._writing.acquire(timeout=_HURRIED_SECONDS):
+            with _patience(db, 0):
+                while not db.in_transaction and time.monotonic() < now + _HURRIED_SECONDS:
+                    try:
+                        db.execute("BEGIN IMMEDIATE")
+                    except sqlite3.Error:
+                        time.sleep(0.00005)
+            if db.in_transaction:
+                return
+            self._writing.release()
+        self._crowded_until = now + 5 * _HURRIED_SECONDS
+        raise WouldWait
 
     @property
     def _db(self) -> sqlite3.Connection:
@@ -146,8 +196,11 @@ class SQLiteStore:
         try:
             db: sqlite3.Connection = self._local.db
         except AttributeError:
-            db = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, isolation_level=None)
-            db.execute("PRAGMA synchronous = NORMAL")
+            with self._failing():
+                db = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, isolation_level=None)
+                db.execute("PRAGMA synchronous = NORMAL")
+                # Rarely reached in a server, where `flush` does it with no request waiting.
+                db.execute("PRAGMA wal_autocheckpoint = 16000")
             if threading.current_thread() is threading.main_thread():
                 # Commands write large batches, which would spill out of the default cache.
                 db.execute("PRAGMA cache_size = -65536")
@@ -163,6 +216,21 @@ class SQLiteStore:
 
     def _away(self, error: sqlite3.Error) -> StoreAway:
         return StoreAway(f"the embedded store {self._path} failed: {error}")
+
+
+@contextmanager
+def _patience(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    """How long SQLite itself waits for a lock."""
+    db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+    try:
+        yield
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {_LOCK_SECONDS * 1000}")
+
+
+@cache
+def _selecting(table: str, keys: int) -> str:
+    return f'SELECT * FROM "{table}" WHERE key IN ({",".join("?" * keys)})'
 
 
 def _as_rows(cells: Iterable[Any]) -> Iterator[tuple[bytes, Row]]:

@@ -25,6 +25,7 @@ from adtarget.web import (
     push,
     related,
     reports,
+    shortcut,
     tag,
     users,
 )
@@ -76,5 +77,6 @@ def create_app(service: Service | None = None) -> Flask:
         api.register_blueprint(module.routes)
     app.register_blueprint(console.routes)
     errors.register(app)
-    app.wsgi_app = metrics.timed(app.wsgi_app)  # type: ignore[method-assign, assignment]
+    answering = shortcut.for_pushes(app.wsgi_app, service)
+    app.wsgi_app = metrics.timed(answering)  # type: ignore[method-assign, assignment]
     return app

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from hmac import compare_digest
 from typing import Any, TypeVar
+from wsgiref.types import WSGIEnvironment
 
 from flask import current_app, g, request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 
 from adtarget.access.keys import ADMIN, MERCHANT, Grant, key_hash
+from adtarget.service import Service
 from adtarget.store.base import StoreAway
 from adtarget.web.context import service
 
@@ -27,8 +29,7 @@ def open_to(*roles: str) -> Callable[[View], View]:
     return mark
 
 
-def grant_for(hashed: str) -> Grant | None:
-    held = service()
+def grant_for(held: Service, hashed: str) -> Grant | None:
     if compare_digest(hashed, held.admin_key_hash):
         return _OWNER
     if not held.follower.loaded:
@@ -36,19 +37,22 @@ def grant_for(hashed: str) -> Grant | None:
     return held.keys.grants.get(hashed)
 
 
-def authorise() -> None:
-    environ = request.environ
-    if not environ["PATH_INFO"].lstrip("/").startswith("v1/"):
-        return
+def authenticate(held: Service, environ: WSGIEnvironment) -> Grant:
     scheme, _, key = environ.get("HTTP_AUTHORIZATION", "").partition(" ")
     key = key.strip().encode("latin-1", "replace").decode(errors="replace")
-    grant = grant_for(key_hash(key)) if scheme.lower() == "bearer" else None
+    grant = grant_for(held, key_hash(key)) if scheme.lower() == "bearer" else None
     if grant is None:
         raise Unauthorized(
             "the key is wrong" if key else "send the header Authorization: Bearer KEY",
             www_authenticate=WWWAuthenticate("bearer"),
         )
-    g.grant = grant
+    return grant
+
+
+def authorise() -> None:
+    if not request.environ["PATH_INFO"].lstrip("/").startswith("v1/"):
+        return
+    grant = g.grant = authenticate(service(), request.environ)
     if grant.role != ADMIN and request.endpoint:
         view = current_app.view_functions[request.endpoint]
         if grant.role not in getattr(view, "roles", ()):

@@ -13,6 +13,8 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from adtarget.service import Service
 
+ROUTE = "adtarget.route"
+"""In the environment of a request that is answered outside Flask."""
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 REQUESTS = Histogram("adtarget_request_seconds", "Requests.", ["route", "status"], buckets=_BUCKETS)
@@ -29,7 +31,8 @@ def timed(app: WSGIApplication) -> WSGIApplication:
         def respond(status: str, *rest: Any) -> Any:
             # By the route's pattern, so that callers cannot create series without end.
             rule = getattr(environ.get("werkzeug.request"), "url_rule", None)
-            series(rule.rule if rule else "other", status[:3]).observe(perf_counter() - started)
+            route = rule.rule if rule else environ.get(ROUTE, "other")
+            series(route, status[:3]).observe(perf_counter() - started)
             return start_response(status, *rest)
 
         return app(environ, respond)

@@ -1,14 +1,16 @@
 """GET /v1/push: the decision."""
 
 from typing import Any
+from wsgiref.types import WSGIEnvironment
 
-from flask import Response
+from flask import Response, request
 from marshmallow import Schema, fields
 
 from adtarget.access.keys import AD_SERVER
 from adtarget.domain import limits, times, values, visitors
 from adtarget.domain.ads import AD_FIELDS, Ad
 from adtarget.domain.errors import Invalid
+from adtarget.service import Service
 from adtarget.targeting.decision import Decision
 from adtarget.targeting.visit import Ask
 from adtarget.web import metrics, visitor
@@ -95,46 +97,53 @@ _query = Query(PushQuery)
 @open_to(AD_SERVER)
 def push() -> Response:
     """Choose ads for a visitor"""
-    query = _query.load()
+    ask, track = asked(request.environ)
+    return json_response(answer(decide(service(), ask, request.environ), track))
+
+
+def asked(environ: WSGIEnvironment) -> tuple[Ask, bool]:
+    """What is asked, and whether tracking links are."""
+    query = _query.load(environ)
     track = query.pop("track", False)
     ask = Ask(**query)
     if ask.consent and not (ask.ip or ask.user_id):
         raise Invalid("ip", "or userId is required")
-    return json_response(_answer(decide(ask), track))
+    return ask, track
 
 
-def decide(ask: Ask) -> Decision:
+def decide(held: Service, ask: Ask, environ: WSGIEnvironment) -> Decision:
     """The decision, with the request's privacy headers honoured."""
-    if visitor.refuses_tracking():
+    if visitor.refuses_tracking(environ):
         ask = ask._replace(consent=False)
-    decision = service().decider.decide(ask)
+    decision = held.decider.decide(ask)
     if decision.visit.degraded:
         metrics.DEGRADED.inc()
     return decision
 
 
-def _answer(decision: Decision, track: bool) -> dict[str, Any]:
+def answer(decision: Decision, track: bool) -> dict[str, Any]:
     visit = decision.visit
     ads = []
     for chosen in decision.ads:
-        ad = {**creative(chosen.ad), "reason": chosen.reason}
+        ad = creative(chosen.ad).copy()
+        ad["reason"] = chosen.reason
         if chosen.score is not None:
             ad["score"] = chosen.score
         if visit.ask.explain:
             ad["evidence"] = chosen.evidence or {}
         ads.append(ad | tracking_links(visit, chosen) if track else ad)
-    answer: dict[str, Any] = {
+    body: dict[str, Any] = {
         "ads": ads,
         "lastClick": visit.last_click and _last_click(*visit.last_click),
     }
     if visit.arm:
-        answer["arm"] = visit.arm
+        body["arm"] = visit.arm
     if visit.degraded:
-        answer["degraded"] = True
+        body["degraded"] = True
     if visit.ask.explain:
-        answer["dropped"] = [{"adId": ad, "rule": rule} for ad, rule in decision.dropped.items()]
-        answer["sharedAddress"] = visit.shared
-    return answer
+        body["dropped"] = [{"adId": ad, "rule": rule} for ad, rule in decision.dropped.items()]
+        body["sharedAddress"] = visit.shared
+    return body
 
 
 def _last_click(ad: Ad, time: int) -> dict[str, str]:

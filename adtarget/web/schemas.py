@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
+from urllib.parse import parse_qs
+from wsgiref.types import WSGIEnvironment
 
 from flask import request
 from marshmallow import Schema, ValidationError, fields
@@ -78,11 +80,12 @@ class Query:
         self._narrowed = lru_cache(256)(lambda keys: schema(only=[self._names[k] for k in keys]))
         self.documentation = [{"in": "query", "schema": schema}]
 
-    def load(self) -> dict[str, Any]:
+    def load(self, environ: WSGIEnvironment | None = None) -> dict[str, Any]:
+        written = (environ or request.environ)["QUERY_STRING"].encode("latin-1")
         given = {
             key: sent if key in self._lists else sent[0]
-            for key, every in request.args.lists()
-            if key in self._names and (sent := [value for value in every if value])
+            for key, sent in parse_qs(written.decode(errors="replace")).items()
+            if key in self._names
         }
         try:
             loaded: dict[str, Any] = self._narrowed(tuple(given)).load(given)

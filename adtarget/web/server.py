@@ -18,7 +18,7 @@ THREADS = 16
 
 
 class Server(BaseApplication):
-    QUICK: tuple[bytes, ...] = (b"get /v1/push?", b"get /serve?")
+    QUICK: tuple[bytes, ...] = (b"get /v1/push?", b"get /serve?", b"post /v1/clicks ")
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Server(BaseApplication):
         super().run()
 
     def is_quick(self, head: bytes) -> bool:
-        """Whether the request never waits for anything. A read of the embedded store does not."""
+        """Whether it waits for nothing but the embedded store, where reads never queue."""
         return not self._settings.store and head.startswith(self.QUICK)
 
     def init(self, *arguments: Any) -> None:

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from flask import Response, current_app, render_template
+from flask import Response, current_app, render_template, request
 
 from adtarget.domain import values
 from adtarget.targeting.visit import Ask
 from adtarget.web import visitor
+from adtarget.web.context import service
 from adtarget.web.links import tracking_links
 from adtarget.web.openapi import Routes
 from adtarget.web.push import SlotQuery, decide
@@ -42,7 +43,7 @@ def script() -> Response:
 def serve() -> Response:
     """Ads for the visitor who is asking"""
     query: dict[str, Any] = {"limit": 3} | _query.load()
-    decision = decide(Ask(ip=visitor.client_address(), **query))
+    decision = decide(service(), Ask(ip=visitor.client_address(), **query), request.environ)
     shown = [(one.ad, tracking_links(decision.visit, one)) for one in decision.ads]
     headers = {"Cache-Control": "no-store", "Content-Security-Policy": _POLICY}
     headers["X-Content-Type-Options"] = "nosniff"

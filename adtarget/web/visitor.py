@@ -1,6 +1,7 @@
 """What a browser's request says about who sent it."""
 
 from ipaddress import IPv4Address, IPv6Address
+from wsgiref.types import WSGIEnvironment
 
 from flask import request
 
@@ -27,9 +28,9 @@ def client_address() -> str | None:
     return None if client is None else visitors.address(str(client))
 
 
-def refuses_tracking() -> bool:
+def refuses_tracking(environ: WSGIEnvironment | None = None) -> bool:
     """Global Privacy Control, or do-not-track."""
-    environ = request.environ
+    environ = environ or request.environ
     return environ.get("HTTP_SEC_GPC") == "1" or environ.get("HTTP_DNT") == "1"
 
 

@@ -13,15 +13,18 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass, field
 from typing import Any
 
 from gunicorn.workers.gthread import ThreadWorker
 
 from adtarget.domain import limits
+from adtarget.store.base import WouldWait, hurried
 
 REQUEST_SECONDS = 15
 _LINGER_SECONDS = 2
+_REQUESTS_A_CONNECTION = 200
 _HEAD_BYTES = 64 * 1024
 _BUFFERED_BYTES = 32 * 1024 * 1024
 _LENGTH = re.compile(rb"\r\ncontent-length:[ \t]*(\d{1,18})")
@@ -43,6 +46,8 @@ class PatientWorker(ThreadWorker):
         super().__init__(*arguments, **options)
         self._waiting: dict[Any, _Wait] = {}
         self._buffered = 0
+        self._in_a_hurry = Context()
+        self._in_a_hurry.run(hurried.set, True)
 
     def enqueue_req(self, conn: Any) -> None:
         if not conn.initialized:
@@ -59,6 +64,12 @@ class PatientWorker(ThreadWorker):
             super().finish_request(conn, future)
         else:
             self._linger(conn)
+
+    def handle_request(self, request: Any, conn: Any) -> bool:
+        # A client's pool can land on one worker. Reconnecting, it finds the one that is idle.
+        if conn.parser.req_count >= _REQUESTS_A_CONNECTION:
+            request.force_close()
+        return bool(super().handle_request(request, conn))
 
     def murder_pending(self) -> None:
         """Called on every turn of the event loop."""
@@ -85,8 +96,9 @@ class PatientWorker(ThreadWorker):
             self._stop_waiting(conn)
             conn.is_whole = is_whole
             conn.parser.unreader.unread(wait.data)
-            if self.app.is_quick(head) and _is_writable(conn.sock) and len(wait.data) == end + 4:
-                self._answer_here(conn)
+            is_alone = len(wait.data) == end + 4 + _length(head)
+            if is_alone and self.app.is_quick(head) and _is_writable(conn.sock):
+                self._answer_here(conn, wait.data)
             else:
                 super().enqueue_req(conn)
         elif received == b"":
@@ -101,11 +113,18 @@ class PatientWorker(ThreadWorker):
             if conn not in self._waiting:
                 self._wait(conn, wait, lambda sock: self._receive(conn, wait))
 
-    def _answer_here(self, conn: Any) -> None:
+    def _answer_here(self, conn: Any, request: bytearray) -> None:
         """Handing a request to a thread and back costs more than a quick one does."""
         future: Future[object] = Future()
-        future.set_result(self.handle(conn))
-        self.finish_request(conn, future)
+        try:
+            future.set_result(self._in_a_hurry.run(self.handle, conn))
+        except WouldWait:
+            conn.parser.finish_body()
+            conn.parser.mesg = None
+            conn.parser.unreader.unread(request)
+            super().enqueue_req(conn)
+        else:
+            self.finish_request(conn, future)
 
     def _linger(self, conn: Any) -> None:
         """Let the client read the answer before the socket closes, without waiting for it here."""
@@ -144,10 +163,13 @@ def _is_whole(head: bytes, data: bytearray, body_at: int) -> bool | None:
         if _has_last_chunk(data, body_at):
             return True
         return False if len(data) > 2 * limits.BODY_BYTES else None
-    length = int(found[1]) if (found := _LENGTH.search(head)) else 0
-    if length > limits.BODY_BYTES:
+    if (length := _length(head)) > limits.BODY_BYTES:
         return False
     return True if len(data) - body_at >= length else None
+
+
+def _length(head: bytes) -> int:
+    return int(found[1]) if (found := _LENGTH.search(head)) else 0
 
 
 def _has_last_chunk(data: bytearray, at: int) -> bool:

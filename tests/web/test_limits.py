@@ -86,3 +86,15 @@ def test_a_trailer_and_the_longest_query_are_served(api):
 
     assert api.push(ip="1.1.1.1", q="沙" * (limits.TEXT_BYTES // 3)).ids == []
     assert api.call("GET", "/v1/push", ip="1.1.1.1", q="x" * (limits.TEXT_BYTES + 1)).status == 422
+
+
+def test_a_click_that_waits_for_the_embedded_store_holds_up_no_push(api, embedded):
+    api.ad("a")
+    with embedded.store.grouped():
+        client = sent(api, f"{POST}Connection: close\r\nContent-Length: {len(BODY)}\r\n\r\n{BODY}")
+        # Were the click waiting in the event loop, it would fail before these were answered.
+        assert all(api.push(ip="1.1.1.1").reasons == {"fallback"} for _ in range(5))
+
+    with client:
+        assert client.recv(1000).startswith(b"HTTP/1.1 201")
+    assert api.delivered()["a"]["clicks"] == 1

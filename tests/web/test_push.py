@@ -129,3 +129,14 @@ def test_a_bad_parameter_is_named(embedded, query, field):
     reply = embedded.api.call("GET", "/v1/push", **query)
 
     assert (reply.status, reply.json["field"]) == (422, field)
+
+
+def test_the_shortcut_and_the_route_give_the_same_answer(embedded):
+    api = embedded.api
+    api.ad("sofa", title="实木")
+    api.click(ip="1.1.1.1", adId="sofa")
+
+    quick = api.call("GET", "/v1/push", ip="1.1.1.1", explain="true")
+
+    assert quick == api.call("GET", "/v1/push", ip="1.1.1.1", explain="true", track="false")
+    assert quick.json["ads"][0]["title"] == "实木"

@@ -44,7 +44,7 @@ def go(endpoint: str, **values: Any) -> Response:
 
 def signed_in(key: str) -> Response:
     """The cookie holds the key's hash, so revoking the key ends the session."""
-    grant = grant_for(key_hash(key.strip()))
+    grant = grant_for(service(), key_hash(key.strip()))
     if grant is None or grant.role == AD_SERVER:
         return page("sign_in", 401, problem="That is not an admin's or a merchant's key.")
     response = go("merchant" if grant.role == MERCHANT else "overview")
@@ -66,7 +66,7 @@ def _admit() -> Response | None:
         hashed, token = _serializer().loads(request.cookies.get(_COOKIE, ""), _SESSION_SECONDS)
     except BadData:
         return go("sign_in")
-    if (grant := grant_for(hashed)) is None:
+    if (grant := grant_for(service(), hashed)) is None:
         return go("sign_in")
     g.grant, g.token = grant, token
     if request.endpoint == "console.upload":
