@@ -37,6 +37,7 @@ _FOR_TARGETING: dict[str, Step] = {
     "ads": clicks.describe_ads,
     "popularity": clicks.popularity,
     "sequences": clicks.sequences,
+    "trails": clicks.learn_trails,
     "ratings": people.ratings_and_likes,
     "attributes": people.attributes,
 }

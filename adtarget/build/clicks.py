@@ -6,8 +6,10 @@ import numpy as np
 
 from adtarget.build.job import Job
 from adtarget.domain import times
+from adtarget.models import sequence
 
 _POPULAR = 1000
+_LEARNED_CLICKS = 200_000
 
 
 def popularity(job: Job) -> None:
@@ -45,6 +47,28 @@ def sequences(job: Job) -> None:
     [(lately,)] = job.engine.rows("SELECT quantile_disc(time, 0.75) FROM steps")
     job.engine.run("paths", lately=lately or 0)
     job.store_pairs("paths")
+
+
+def learn_trails(job: Job) -> None:
+    """From the latest clicks. It needs the table `popularity`."""
+    top = f"SELECT ad FROM popularity ORDER BY recent DESC, ad LIMIT {sequence.MOST_ADS}"
+    ads = sorted(ad for (ad,) in job.engine.rows(top))
+    latest = job.engine.rows(f"""
+        SELECT visitor, ad FROM events
+        WHERE type = 'click' AND ad IS NOT NULL AND visitor IS NOT NULL
+        ORDER BY time DESC, ad DESC, visitor LIMIT {_LEARNED_CLICKS}
+    """)
+    known, held = set(ads), defaultdict[str, list[int]](list)
+    trails, clicked = np.full((len(latest), sequence.TRAIL), -1, np.int32), list[int]()
+    for visitor, ad in reversed(latest):
+        trail = held[visitor]
+        if trail and trail[0] != ad and ad in known and not known.isdisjoint(trail):
+            trails[len(clicked), : len(trail)] = trail
+            clicked.append(ad)
+        held[visitor] = [ad, *(other for other in trail if other != ad)][: sequence.TRAIL]
+    learned = sequence.train(np.array(ads, np.int32), trails[: len(clicked)], np.array(clicked))
+    for name, array in learned.items():
+        job.output.put_array(name, array)
 
 
 def describe_ads(job: Job) -> None:

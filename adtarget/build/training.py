@@ -48,6 +48,7 @@ def _earlier_snapshot(job: Job, fold: int, since: int, until: int) -> Snapshot:
         clicks.describe_ads,
         clicks.popularity,
         clicks.sequences,
+        clicks.learn_trails,
         pairs.related,
         pairs.bought_with,
     ):

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adtarget.models import sequence
 from adtarget.snapshots.snapshot import Array, Snapshot
 
 CANDIDATES = 40
-_TRAIL = 20
+_TRAIL = sequence.TRAIL
 _DECAY = 0.6 ** np.arange(_TRAIL)
 
 # Each source gives a feature, the candidate's share of it. Its weight only picks the candidates.
@@ -28,17 +29,18 @@ _SOURCES = {
     "afterEarlier": 0.7,
     "relatedToEarlier": 0.4,
     "inHistory": 0.3,
+    "network": 4.0,
 }
 _WEIGHTS = np.array(list(_SOURCES.values()))
-# The source of each list that `_lists` gives, and then of the history itself.
-_COLUMNS = np.array([*range(12), 12, 12, 12, 12, 13, 13, 13, 14])
-_STRENGTHS = np.array([*[1] * 12, 0.4, 0.3, 0.2, 0.1, 0.5, 0.3, 0.2, 1])
+# The source of each list that `_lists` gives, then the network, and then the history.
+_COLUMNS = np.array([*range(12), 12, 12, 12, 12, 13, 13, 13, 15, 14])
+_STRENGTHS = np.array([*[1] * 12, 0.4, 0.3, 0.2, 0.1, 0.5, 0.3, 0.2, 1, 1])
 FEATURES = (
     *_SOURCES,
     *("clicksAfterLastTwo", "clicksAfterLast", "blend", "blendPlace", "clickShare"),
     *("recentClickShare", "trend", "liftAfterLast", "liftOfEarlier", "sameIndustry"),
     *("industryShare", "sameMerchant", "priceGap", "priceGapToHistory", "historyLength"),
-    *("industryRun", "idle"),
+    *("industryRun", "idle", "networkToTop"),
 )
 
 
@@ -58,12 +60,13 @@ def candidates(snapshot: Snapshot, trail: Trail) -> tuple[Array, Array] | None:
     arrays, width = snapshot.arrays, len(_SOURCES)
     seen = np.array([n for _, n in known])
     lists = _lists(snapshot, known, trail.page)
-    sizes = [*(len(one) // snapshot.SCORED.itemsize for one in lists), len(seen)]
+    guessed, chances = sequence.chances(snapshot, seen.tolist())
+    sizes = [*(len(one) // snapshot.SCORED.itemsize for one in lists), len(guessed), len(seen)]
     listed = np.frombuffer(b"".join(lists), snapshot.SCORED)
-    scores = np.concatenate([listed["score"], _DECAY[: len(seen)]])
+    scores = np.concatenate([listed["score"], chances, _DECAY[: len(seen)]])
     origin = np.repeat(np.arange(len(sizes)), sizes)
     totals = np.bincount(origin, scores, len(sizes))
-    ads, row = np.unique(np.concatenate([listed["ad"], seen]), return_inverse=True)
+    ads, row = np.unique(np.concatenate([listed["ad"], guessed, seen]), return_inverse=True)
     parts = scores * (_STRENGTHS / (totals + 1e-9))[origin]
     shares = np.bincount(row * width + _COLUMNS[origin], parts, len(ads) * width).reshape(-1, width)
 
@@ -85,6 +88,7 @@ def candidates(snapshot: Snapshot, trail: Trail) -> tuple[Array, Array] | None:
         arrays["merchant"][ads] == arrays["merchant"][seen[0]],
         *(np.abs(price - prices[0]), np.abs(price - prices @ weights), len(seen)),
         *(np.argmax(np.append(industries, -1) != industries[0]), trail.idle),
+        shares[:, -1] / (shares[:, -1].max(initial=0) + 1e-9),
     )
     for place, values in enumerate(more, width):
         rows[:, place] = values

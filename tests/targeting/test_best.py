@@ -1,3 +1,5 @@
+import csv
+import gzip
 from collections import Counter
 from random import Random
 
@@ -143,4 +145,22 @@ def test_the_reference_figures_of_eshop(embedded):
 
     # Many ads share a price. With ties in the file's order, and not by id, this would be 0.218.
     assert (result["cases"], rows["industry"]["hitAt10"]) == (27_216, 0.2053)
-    assert rows["best"]["hitAt10"] >= 0.56
+    assert rows["best"]["hitAt10"] >= 0.57
+
+
+@pytest.mark.slow
+def test_with_the_last_fifth_of_eshop_scrambled_best_falls_to_chance(embedded):
+    with gzip.open(dataset("eshop") / "clicks.csv.gz", "rt") as file:
+        clicks = sorted((r["time"], r["adId"], r["ip"], r["link"]) for r in csv.DictReader(file))
+    ads, pick = sorted({click[1] for click in clicks}), Random(1).choice
+    rows = [
+        f"{time},{ad if n < len(clicks) * 4 // 5 else pick(ads)},{ip},{link}\n"
+        for n, (time, ad, ip, link) in enumerate(clicks)
+    ]
+    embedded.cli("import", "ads", dataset("eshop") / "ads.csv")
+    embedded.cli("replay", embedded.file("clicks.csv", "time,adId,ip,link\n" + "".join(rows)))
+
+    rate = evaluation(embedded)[1]["best"]["hitAt10"]
+
+    print(f"hit@10 {rate}")
+    assert rate == pytest.approx(10 / (len(ads) - 1), abs=0.004)
