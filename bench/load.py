@@ -33,6 +33,8 @@ class Result(NamedTuple):
     p99: float
     requests: int
     wrong: int
+    rates: list[float]
+    """Of each round."""
 
     def __str__(self) -> str:
         return f"{self.rate:,.0f}/s, p99 {self.p99:.0f} ms, {self.wrong}/{self.requests} unexpected"
@@ -76,27 +78,30 @@ def run(route: Route, seconds: int) -> dict[str, float]:
     return json.loads(output.splitlines()[-1])
 
 
-def compare(routes: Mapping[str, Route], rounds: int = 3, seconds: int = 3) -> dict[str, Result]:
+def compare(routes: Mapping[str, Route], rounds: int = 7, seconds: int = 2) -> dict[str, Result]:
     """Medians over the rounds, after one to warm up."""
     runs = [
         {name: run(route, seconds) for name, route in routes.items()} for _ in range(rounds + 1)
     ][1:]
-    results = {
-        name: Result(
-            median(each[name]["requests"] / each[name]["seconds"] for each in runs),
-            median(each[name]["p99"] for each in runs),
-            *(int(sum(each[name][part] for each in runs)) for part in ("requests", "wrong")),
-        )
-        for name in routes
-    }
+    results = {name: _summed([each[name] for each in runs]) for name in routes}
     for name, result in results.items():
         print(f"  {name}: {result}", flush=True)
     return results
 
 
 def show_ratio(results: Mapping[str, Result], name: str, baseline: str) -> None:
+    """The median of the rounds' own ratios, since the machine's speed wanders between them."""
     ours, base = results[name], results[baseline]
+    ratios = [rate / other for rate, other in zip(ours.rates, base.rates, strict=True)]
     print(
-        f"{name} / {baseline}: {ours.rate / base.rate:.2f} (p99 {ours.p99 / base.p99:.1f} times)",
+        f"{name} / {baseline}: {median(ratios):.2f}, from {min(ratios):.2f} to {max(ratios):.2f};"
+        f" p99 {ours.p99 / base.p99:.1f} times",
         flush=True,
     )
+
+
+def _summed(runs: list[dict[str, float]]) -> Result:
+    assert all(each["requests"] for each in runs), "a route answered nothing: give it longer"
+    rates = [each["requests"] / each["seconds"] for each in runs]
+    counts = (int(sum(each[part] for each in runs)) for part in ("requests", "wrong"))
+    return Result(median(rates), median(each["p99"] for each in runs), *counts, rates)

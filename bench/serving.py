@@ -3,8 +3,10 @@
 python -m bench.serving [embedded] [hbase]
 """
 
+import os
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -15,12 +17,24 @@ from adtarget.store.opening import open_store
 from adtarget.tables import user_row
 from bench import generated
 from bench.harness import adtarget, processor_seconds, resident_mib, running_hbase
-from bench.load import CLICK, Result, Route, compare, serving, show_ratio
+from bench.load import CLICK, Route, compare, serving, show_ratio
+from tests.support.processes import Server
 
-SIZES = [(200_000, 10_000), (2_000_000, 100_000)]
+SIZES = {"small": (200_000, 10_000), "large": (2_000_000, 100_000)}
+"""Visitors and ads."""
+BASELINES = {
+    False: {"push": "empty", "billed click": "empty"},
+    True: {
+        "push": "one row",
+        "unbilled click": "textbook click",
+        "billed click": "textbook click",
+        "billed on one ad": "textbook click",
+    },
+}
+"""By whether the store is HBase."""
 
 
-def grow(env: dict[str, str], folder: Path, known: int, visitors: int, ads: int) -> None:
+def grow(env: dict[str, str], folder: Path, visitors: int, ads: int) -> None:
     """Each visitor gets a row of three clicks. They are put directly, since replaying is slow."""
     adtarget(env, "init")
     adtarget(env, "import", "ads", generated.write_ads(folder / "ads.csv", ads))
@@ -38,70 +52,80 @@ def grow(env: dict[str, str], folder: Path, known: int, visitors: int, ads: int)
             "USER", {generated.address(first + n).encode(): rows[n % 1000] for n in range(5000)}
         )
 
-    store.each(put, range(known, visitors, 5000))
+    store.each(put, range(0, visitors, 5000))
     store.close()
 
 
-def measure(env: dict[str, str], folder: Path, visitors: int, ads: int) -> dict[str, Result]:
-    with serving(env, folder / "log") as server:
+def routes_of(server: Server, size: str, on_hbase: bool) -> dict[str, Route]:
+    def route(path: str, expected: str, body: str = "-") -> Route:
+        return Route(server.url, path, expected, body, *SIZES[size])
 
-        def route(path: str, expected: str, body: str = "-") -> Route:
-            return Route(server.url, path, expected, body, visitors, ads)
-
-        # A click that is rightly not billed, being a repeat, counts as unexpected.
-        routes = {
-            "push": route("/v1/push?ip=IP", '"reason":"industry"'),
-            "billed click": route("/v1/clicks", '"billed":true', CLICK),
+    # A click that is rightly not billed, being a repeat, counts as unexpected.
+    billed = route("/v1/clicks", '"billed":true', CLICK)
+    routes = {"push": route("/v1/push?ip=IP", '"reason":"industry"')}
+    if on_hbase:
+        routes |= {
+            "one row": route("/base/row?ip=IP", '"adId"'),
+            "unbilled click": route("/v1/clicks", "unbillable", CLICK[:-1] + ', "bill": false}'),
+            "textbook click": route("/base/click", '"stored"', CLICK),
+            "billed click": billed,
+            "billed on one ad": billed._replace(body=CLICK.replace("AD", "ad0")),
         }
-        if env.get("ADTARGET_STORE"):
-            routes |= {
-                "one row": route("/base/row?ip=IP", '"adId"'),
-                "textbook push": route("/base/push?ip=IP", '"adHy"'),
-                "textbook click": route("/base/click", '"stored"', CLICK),
-                "unbilled click": route(
-                    "/v1/clicks", "unbillable", CLICK[:-1] + ', "bill": false}'
-                ),
-                "billed on one ad": route(
-                    "/v1/clicks", '"billed":true', CLICK.replace("AD", "ad0")
-                ),
-            }
-            # Last, since its scans go on for a while after wrk has stopped.
-            slow = {"textbook push": routes.pop("textbook push")}
-            results = compare(routes) | compare(slow, rounds=1, seconds=4)
-            pairs = [("push", "textbook push"), ("push", "one row")]
-            pairs += [(name, "textbook click") for name in routes if "billed" in name]
-        else:
-            results = compare(routes | {"empty": route("/base/empty", "ok")})
-            pairs = [("push", "empty"), ("billed click", "empty")]
-        for pair in pairs:
-            show_ratio(results, *pair)
-        time.sleep(3)
-        before = processor_seconds(server)
-        time.sleep(10)
-        idle = (processor_seconds(server) - before) / 10
-        print(f"A worker holds {resident_mib(server):.0f} MiB. Idle, all use {idle:.1%} of a core.")
-    return results
+    else:
+        routes |= {"empty": route("/base/empty", "ok"), "billed click": billed}
+    return {f"{size} {name}": each for name, each in routes.items()}
 
 
-def run(name: str, env: dict[str, str], folder: Path) -> None:
-    known, runs = 0, []
-    for visitors, ads in SIZES:
-        grow(env, folder, known, visitors, ads)
-        print(f"\n{name}: {visitors:,} visitors, {ads:,} ads", flush=True)
-        runs.append(measure(env, folder, visitors, ads))
-        known = visitors
-    for route in runs[0]:
-        print(
-            f"{route}, large / small: {runs[1][route].rate / runs[0][route].rate:.2f}", flush=True
-        )
+def against_scans(size: str, push: Route) -> None:
+    """Apart from the rest: these answers take seconds, and go on after wrk has stopped."""
+    textbook = push._replace(path="/base/push?ip=IP", expected='"adHy"')
+    results = {}
+    for name, route in ((f"{size} push", push), (f"{size} textbook push", textbook)):
+        results |= compare({name: route}, rounds=1, seconds=15 if route is textbook else 5)
+    show_ratio(results, *results)
+    time.sleep(10)
+
+
+def measure(servers: dict[str, Server], on_hbase: bool) -> None:
+    routes = {}
+    for size, server in servers.items():
+        routes |= routes_of(server, size, on_hbase)
+    results = compare(routes)
+    for name, baseline in BASELINES[on_hbase].items():
+        for size in servers:
+            show_ratio(results, f"{size} {name}", f"{size} {baseline}")
+        show_ratio(results, f"large {name}", f"small {name}")
+    time.sleep(25)
+    before = {size: processor_seconds(server) for size, server in servers.items()}
+    time.sleep(10)
+    for size, server in servers.items():
+        idle, held = (processor_seconds(server) - before[size]) / 10, resident_mib(server)
+        print(f"{size}: a worker holds {held:.0f} MiB; idle, all use {idle:.1%} of a core")
+    for size in servers if on_hbase else ():
+        against_scans(size, routes[f"{size} push"])
+
+
+def main(folder: Path, on_hbase: bool) -> None:
+    """Both sizes are served at once, so that they too can be alternated."""
+    with ExitStack() as stack:
+        envs = {size: {"ADTARGET_HOME": str(folder / size)} for size in SIZES}
+        if on_hbase:
+            hbase = stack.enter_context(running_hbase(folder))
+            hbase.run("shell", script="".join(f"create_namespace '{size}'\n" for size in SIZES))
+            for size, env in envs.items():
+                env["ADTARGET_STORE"] = f"{hbase.url}/{size}"
+        for size, env in envs.items():
+            grow(env, folder, *SIZES[size])
+        os.sync()
+        servers = {
+            size: stack.enter_context(serving(env, folder / f"{size}.log"))
+            for size, env in envs.items()
+        }
+        measure(servers, on_hbase)
 
 
 if __name__ == "__main__":
     for store in sys.argv[1:] or ["embedded", "hbase"]:
+        print(store, flush=True)
         with TemporaryDirectory() as scratch:
-            home = {"ADTARGET_HOME": f"{scratch}/home"}
-            if store == "embedded":
-                run(store, home, Path(scratch))
-            else:
-                with running_hbase(Path(scratch)) as hbase:
-                    run(store, home | {"ADTARGET_STORE": hbase.url}, Path(scratch))
+            main(Path(scratch), {"embedded": False, "hbase": True}[store])
