@@ -47,6 +47,18 @@ class Body(Schema):
         "type": "must be a JSON object",
     }
 
+    def load(self, data: Any, **options: Any) -> Any:
+        if self.only is not None or not isinstance(data, dict):
+            return super().load(data, **options)
+        wanted = (n for n, f in self.fields.items() if f.required or (f.data_key or n) in data)
+        return _narrowed(type(self), tuple(wanted)).load(data, **options)
+
+
+@lru_cache(512)
+def _narrowed(schema: type[Schema], names: tuple[str, ...]) -> Schema:
+    """Marshmallow spends as long on an absent field as on a given one, and most are absent."""
+    return schema(only=names)
+
 
 def schema_of(name: str, declared: Mapping[str, Field], required: Collection[str] = ()) -> Any:
     return Body.from_dict(
@@ -65,11 +77,7 @@ def schema_of(name: str, declared: Mapping[str, Field], required: Collection[str
 
 
 class Query:
-    """Loads a query string with a schema cut down to the parameters that were sent.
-
-    Marshmallow spends as long on a field that is absent as on one that is there, and a push
-    names two of twenty. Unknown parameters are ignored, and an empty one counts as absent.
-    """
+    """Loads a query string. Unknown parameters are ignored, and an empty one counts as absent."""
 
     def __init__(self, schema: type[Schema]) -> None:
         declared = schema().fields
@@ -77,7 +85,7 @@ class Query:
         self._lists = {
             key for key, name in self._names.items() if isinstance(declared[name], fields.List)
         }
-        self._narrowed = lru_cache(256)(lambda keys: schema(only=[self._names[k] for k in keys]))
+        self._schema = schema
         self.documentation = [{"in": "query", "schema": schema}]
 
     def load(self, environ: WSGIEnvironment | None = None) -> dict[str, Any]:
@@ -87,8 +95,9 @@ class Query:
             for key, sent in parse_qs(written.decode(errors="replace")).items()
             if key in self._names
         }
+        schema = _narrowed(self._schema, tuple(map(self._names.__getitem__, given)))
         try:
-            loaded: dict[str, Any] = self._narrowed(tuple(given)).load(given)
+            loaded: dict[str, Any] = schema.load(given)
         except ValidationError as error:
             raise first_invalid(error) from None
         return loaded
