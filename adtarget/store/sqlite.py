@@ -26,8 +26,9 @@ from adtarget.store.base import (
 )
 
 _LOCK_SECONDS = 30
-_HURRIED_SECONDS = 0.02
+_HURRIED_SECONDS = 0.05
 _KEYS_PER_QUERY = 500
+_LOG_PAGES = 24_000
 _WITHIN = nullcontext()
 
 
@@ -139,10 +140,12 @@ class SQLiteStore:
         return [work(item) for item in items]
 
     def flush(self) -> None:
-        """The first pass holds up no writer. The second has little left, and rewinds the log."""
+        """Rewinding the log holds up writers, so it is done seldom, and with little left to sync."""
         with self._failing(), _patience(self._db, _HURRIED_SECONDS):
-            self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
-            self._db.execute("PRAGMA wal_checkpoint(RESTART)").fetchall()
+            [(_, pages, _)] = self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            if pages > _LOG_PAGES // 2:
+                for mode in ("PASSIVE", "PASSIVE", "RESTART"):
+                    self._db.execute(f"PRAGMA wal_checkpoint({mode})").fetchall()
 
     def close(self) -> None:
         if db := self._local.__dict__.pop("db", None):
@@ -200,7 +203,7 @@ class SQLiteStore:
                 db = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, isolation_level=None)
                 db.execute("PRAGMA synchronous = NORMAL")
                 # Rarely reached in a server, where `flush` does it with no request waiting.
-                db.execute("PRAGMA wal_autocheckpoint = 16000")
+                db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
             if threading.current_thread() is threading.main_thread():
                 # Commands write large batches, which would spill out of the default cache.
                 db.execute("PRAGMA cache_size = -65536")
