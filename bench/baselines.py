@@ -24,7 +24,11 @@ def baselines(settings: Settings) -> Flask:
 
     def table(name: str) -> Any:
         if not hasattr(local, "connection") or time.monotonic() - local.used > 30:
-            local.connection = happybase.Connection(*settings.store.servers[0])
+            local.connection = happybase.Connection(
+                *settings.store.servers[0],
+                table_prefix=settings.store.namespace,
+                table_prefix_separator=":",
+            )
         local.used = time.monotonic()
         return local.connection.table(name)
 

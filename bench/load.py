@@ -86,6 +86,7 @@ def compare(routes: Mapping[str, Route], rounds: int = 7, seconds: int = 2) -> d
     results = {name: _summed([each[name] for each in runs]) for name in routes}
     for name, result in results.items():
         print(f"  {name}: {result}", flush=True)
+        assert result.wrong < result.requests / 10, "these rates are not of the route's real work"
     return results
 
 

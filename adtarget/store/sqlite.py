@@ -140,7 +140,7 @@ class SQLiteStore:
         return [work(item) for item in items]
 
     def flush(self) -> None:
-        """Rewinding the log holds up writers, so it is done seldom, and with little left to sync."""
+        """Rewinding the log holds up writers, so it is done seldom, with little left to sync."""
         with self._failing(), _patience(self._db, _HURRIED_SECONDS):
             [(_, pages, _)] = self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
             if pages > _LOG_PAGES // 2:
