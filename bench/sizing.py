@@ -1,0 +1,75 @@
+"""The bytes on disk for a visitor and for a billed click.
+
+python -m bench.sizing
+"""
+
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from adtarget.domain import times
+from adtarget.domain.events import parse_event
+from adtarget.service import Service
+from adtarget.settings import read_settings
+from bench import generated
+from bench.harness import adtarget, running_hbase
+from tests.support.processes import HBase
+
+CLICKS, ADS = 6000, 1000
+PLACE = {"link": "/news/2013/06/a-story", "ipArea": "Shanghai", "ipCountry": "CN"}
+
+
+def fill(env: dict[str, str], ads: Path, visitors: int) -> None:
+    adtarget(env, "init")
+    adtarget(env, "import", "ads", ads)
+    service = Service(read_settings(env))
+    service.follower.catch_up()
+    now = service.clock.now()
+    for n in range(CLICKS):
+        time = times.iso(now - n // visitors * times.MINUTE)
+        click = {"ip": generated.address(n % visitors), "adId": f"ad{n * 7 % 997}", "time": time}
+        [stored] = service.recorder.record([parse_event(click | PLACE, service.clock)])
+        assert stored.bill.amount, stored
+    service.close()
+
+
+def embedded_bytes(home: Path, table: str) -> int:
+    with closing(sqlite3.connect(home / "store.sqlite")) as db:
+        return db.execute("SELECT sum(pgsize) FROM dbstat WHERE name = ?", [table]).fetchone()[0]
+
+
+def hbase_bytes(hbase: HBase, namespace: str, table: str) -> int:
+    """One flush makes one file for each family, with nothing left to compact."""
+    hbase.run("shell", script=f"flush '{namespace}:{table}'\n")
+    files = hbase.data.glob(f"**/data/{namespace}/{table}/[0-9a-f]*/[aeu]*/*")
+    return sum(file.stat().st_size for file in files)
+
+
+def show(store: str, visitors: int, size: Callable[[str], int]) -> None:
+    print(
+        f"{store}, {CLICKS // visitors} clicks each: USER {size('USER') / visitors:,.0f} and"
+        f" ACCOUNT {size('ACCOUNT') / visitors:,.0f} bytes a visitor;"
+        f" EVENT {size('EVENT') / CLICKS:,.0f} a click",
+        flush=True,
+    )
+
+
+def main(folder: Path) -> None:
+    ads = generated.write_ads(folder / "ads.csv", ADS)
+    with running_hbase(folder) as hbase:
+        for visitors in (CLICKS, CLICKS // 30):
+            home, namespace = folder / str(visitors), f"v{visitors}"
+            env = {"ADTARGET_HOME": str(home)}
+            fill(env, ads, visitors)
+            show("embedded", visitors, partial(embedded_bytes, home))
+            hbase.run("shell", script=f"create_namespace '{namespace}'\n")
+            fill(env | {"ADTARGET_STORE": f"{hbase.url}/{namespace}"}, ads, visitors)
+            show("HBase", visitors, partial(hbase_bytes, hbase, namespace))
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        main(Path(scratch))
