@@ -7,6 +7,7 @@ import os
 import sys
 import time
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -23,15 +24,13 @@ from tests.support.processes import Server
 SIZES = {"small": (200_000, 10_000), "large": (2_000_000, 100_000)}
 """Visitors and ads."""
 BASELINES = {
-    False: {"push": "empty", "billed click": "empty"},
-    True: {
-        "push": "one row",
-        "unbilled click": "textbook click",
-        "billed click": "textbook click",
-        "billed on one ad": "textbook click",
-    },
+    False: [{"push": "empty"}, {"billed click": "empty"}],
+    True: [
+        {"push": "one row"},
+        dict.fromkeys(("unbilled click", "billed click", "billed on one ad"), "textbook click"),
+    ],
 }
-"""By whether the store is HBase."""
+"""By whether the store is HBase. Pushes go first, as clicks leave work for the seconds after."""
 
 
 def grow(env: dict[str, str], folder: Path, visitors: int, ads: int) -> None:
@@ -90,11 +89,13 @@ def measure(servers: dict[str, Server], on_hbase: bool) -> None:
     routes = {}
     for size, server in servers.items():
         routes |= routes_of(server, size, on_hbase)
-    results = compare(routes)
-    for name, baseline in BASELINES[on_hbase].items():
-        for size in servers:
-            show_ratio(results, f"{size} {name}", f"{size} {baseline}")
-        show_ratio(results, f"large {name}", f"small {name}")
+    for baselines in BASELINES[on_hbase]:
+        names = dict.fromkeys([*baselines, *baselines.values()])
+        results = compare({key: routes[key] for key in map(" ".join, product(servers, names))})
+        for name, baseline in baselines.items():
+            for size in servers:
+                show_ratio(results, f"{size} {name}", f"{size} {baseline}")
+            show_ratio(results, f"large {name}", f"small {name}")
     time.sleep(25)
     before = {size: processor_seconds(server) for size, server in servers.items()}
     time.sleep(10)
