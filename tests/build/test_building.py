@@ -28,7 +28,10 @@ def test_an_empty_start_builds_reports_and_falls_back(site, api, cli, events):
         assert api.push(ip="1.1.1.1", strategy=strategy).ids == ["sofa"]
 
 
-def test_one_heavy_visitor_makes_a_bounded_number_of_pairs(embedded):
+def test_one_heavy_visitor_makes_a_bounded_number_of_pairs(embedded, monkeypatch):
+    # The ranker has no part in pairs, and training it in full would take most of the time.
+    monkeypatch.setattr("adtarget.build.training._MOST_CASES", 200)
+    monkeypatch.setattr("adtarget.build.training._FOLDS", 1)
     ads = "".join(f"ad{n},x,1,m\n" for n in range(20_000))
     clicks = "".join(f"1.1.1.1,ad{n % 20_000},{1_700_000_000 + n}\n" for n in range(100_000))
     embedded.cli("import", "ads", embedded.file("ads.csv", "adId,adHy,adMoney,comp\n" + ads))
@@ -100,6 +103,7 @@ def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
     on_hbase.cli("erase", "user:u1")
     (tmp_path / "spark-defaults.conf").write_text(
         "spark.sql.shuffle.partitions 2\nspark.ui.enabled false\n"
+        "spark.sql.adaptive.enabled false\nspark.sql.codegen.wholeStage false\n"
         "spark.driver.host 127.0.0.1\nspark.driver.bindAddress 127.0.0.1\n"
     )
     env = clean_environment(

@@ -6,15 +6,23 @@ from hypothesis import strategies as st
 from adtarget.domain.events import Event
 from adtarget.domain.history import KEPT, History
 
-events = st.builds(
-    Event,
-    time=st.integers(1, 20),
-    type=st.sampled_from(["click", "click", "view"]),
-    user_id=st.sampled_from([None, "ann", "bob"]),
-    ad_id=st.integers(0, 60).map(str),
-    link=st.sampled_from([None, "/a", "/b"]),
-    area=st.sampled_from([None, "Beijing", "Shanghai"]),
-)
+FIELDS = {
+    "time": range(1, 21),
+    "type": ["click", "click", "view"],
+    "user_id": [None, "ann", "bob"],
+    "ad_id": [str(n) for n in range(61)],
+    "link": [None, "/a", "/b"],
+    "area": [None, "Beijing", "Shanghai"],
+}
+
+
+def event_from(seed):
+    pick = Random(seed).choice
+    return Event(**{name: pick(values) for name, values in FIELDS.items()})
+
+
+# One draw for an event, since a draw for each field makes long lists slow to generate.
+events = st.integers().map(event_from)
 
 
 def history_of(events):

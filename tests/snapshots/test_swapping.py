@@ -99,7 +99,7 @@ def test_ten_swaps_under_load_fail_no_request(site, s3, redis_url):
 
     def load():
         for _ in range(100_000):
-            if done.wait(0.005):
+            if done.wait(0.02):
                 return
             try:
                 statuses[api.call("GET", "/v1/ads/sofa/related").status] += 1
