@@ -13,7 +13,7 @@ from typing import Any
 import happybase
 from flask import Flask, Response, request
 
-from adtarget.settings import Settings, read_settings
+from adtarget.domain.settings import Settings, read_settings
 from adtarget.web.server import Server
 
 WORKERS = 2
@@ -79,11 +79,11 @@ class BothServer(Server):
     QUICK = (*Server.QUICK, b"get /base/empty")
 
     def load(self) -> Any:
-        service, plain = super().load(), baselines(self._settings)
+        app, plain = super().load(), baselines(self._settings)
         if os.environ.get("BENCH_WITHOUT_SKETCHES"):
-            self._service.live.note = lambda events: None
+            self._app.live.note = lambda events: None
         return lambda environ, respond: (
-            plain if environ["PATH_INFO"].startswith("/base/") else service
+            plain if environ["PATH_INFO"].startswith("/base/") else app
         )(environ, respond)
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+from adtarget.app import App
 from adtarget.domain.events import Event
-from adtarget.service import Service
-from adtarget.settings import Settings
+from adtarget.domain.settings import Settings
 from bench import generated
 from bench.harness import adtarget
 
@@ -49,12 +49,12 @@ def fill(home: Path, events: int) -> None:
     home.mkdir()
     ads = generated.write_ads(home / "ads.csv", events // 10, events * 3 // 1000)
     adtarget({"ADTARGET_HOME": str(home)}, "import", "ads", ads)
-    service = Service(Settings(home))
+    app = App(Settings(home))
     stream = islice(sessions(events, events // 10), events)
     while batch := list(islice(stream, 20_000)):
-        service.ledger.mark_days(event.time for event in batch)
-        service.ledger.append_history(batch, lambda event: event)
-    service.close()
+        app.ledger.mark_days(event.time for event in batch)
+        app.ledger.append_history(batch, lambda event: event)
+    app.close()
 
 
 def main(folder: Path, most: int) -> None:

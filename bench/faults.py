@@ -142,9 +142,9 @@ def run(site: Site, log: Path, names: list[str], hbase: HBase | None, between: i
 
 
 def compare(site: Site, billed: dict[str, bool]) -> dict:
-    service = site.service()
+    app = site.app()
     copies, charged, spend = Counter(), {}, Counter()
-    for stored in service.ledger.scan():
+    for stored in app.ledger.scan():
         copies[stored.event.event_id] += 1
         charged[stored.event.event_id] = bool(stored.bill.amount)
         spend[stored.event.ad_id] += Decimal(stored.bill.amount or 0)
@@ -158,7 +158,7 @@ def compare(site: Site, billed: dict[str, bool]) -> dict:
                 charged.get(event_id) != was for event_id, was in billed.items()
             ),
             "overBudget": sum(spend[ad_id] > budget for ad_id, budget in BUDGETS.items()),
-            "checkNotClean": int(not service.checker.check(repair=False).clean),
+            "checkNotClean": int(not app.checker.check(repair=False).clean),
         },
     }
 

@@ -13,9 +13,9 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from adtarget.domain.history import History
-from adtarget.settings import read_settings
-from adtarget.store.opening import open_store
-from adtarget.tables import user_row
+from adtarget.domain.settings import read_settings
+from adtarget.storage.stores.opening import open_store
+from adtarget.storage.tables import user_row
 from bench import generated
 from bench.harness import adtarget, processor_seconds, resident_mib, running_hbase
 from bench.load import CLICK, Route, compare, serving, show_ratio

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from adtarget.app import App
 from adtarget.domain import times
 from adtarget.domain.events import parse_event
-from adtarget.service import Service
-from adtarget.settings import read_settings
+from adtarget.domain.settings import read_settings
 from bench import generated
 from bench.harness import adtarget, running_hbase
 from tests.support.processes import HBase
@@ -25,15 +25,15 @@ PLACE = {"link": "/news/2013/06/a-story", "ipArea": "Shanghai", "ipCountry": "CN
 def fill(env: dict[str, str], ads: Path, visitors: int) -> None:
     adtarget(env, "init")
     adtarget(env, "import", "ads", ads)
-    service = Service(read_settings(env))
-    service.follower.catch_up()
-    now = service.clock.now()
+    app = App(read_settings(env))
+    app.follower.catch_up()
+    now = app.clock.now()
     for n in range(CLICKS):
         time = times.iso(now - n // visitors * times.MINUTE)
         click = {"ip": generated.address(n % visitors), "adId": f"ad{n * 7 % 997}", "time": time}
-        [stored] = service.recorder.record([parse_event(click | PLACE, service.clock)])
+        [stored] = app.recorder.record([parse_event(click | PLACE, app.clock)])
         assert stored.bill.amount, stored
-    service.close()
+    app.close()
 
 
 def embedded_bytes(home: Path, table: str) -> int:

@@ -14,8 +14,8 @@ ROOT = Path(__file__).resolve().parent.parent
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
-def dockerfile(service: str) -> str:
-    build = SERVICES[service]["build"]
+def dockerfile(app: str) -> str:
+    build = SERVICES[app]["build"]
     path = Path(build, "Dockerfile") if isinstance(build, str) else Path(build["dockerfile"])
     return (ROOT / path).read_text()
 
@@ -30,10 +30,10 @@ def compose_command() -> list[str]:
 
 
 @pytest.mark.parametrize("service", ["hbase", "api"])
-def test_copied_files_are_in_the_build_context(service: str) -> None:
+def test_copied_files_are_in_the_build_context(app: str) -> None:
     rules = (ROOT / ".dockerignore").read_text().split()
     allowed = {path for rule in rules if rule.startswith("!") for path in ROOT.glob(rule[1:])}
-    sources = re.findall(r"^COPY (?!--from)(.+) \S+$", dockerfile(service), re.MULTILINE)
+    sources = re.findall(r"^COPY (?!--from)(.+) \S+$", dockerfile(app), re.MULTILINE)
     assert sources
     for source in " ".join(sources).split():
         for name in ["pyproject.toml", "README.md", "adtarget"] if source == "." else [source]:
@@ -46,19 +46,19 @@ def test_copied_files_are_in_the_build_context(service: str) -> None:
     ("service", "variable"),
     [("hbase", "HBASE_DATA"), ("init", "ADTARGET_HOME"), ("api", "ADTARGET_HOME")],
 )
-def test_state_is_on_a_volume_owned_by_the_images_user(service: str, variable: str) -> None:
-    image = dockerfile(service)
+def test_state_is_on_a_volume_owned_by_the_images_user(app: str, variable: str) -> None:
+    image = dockerfile(app)
     (folder,) = re.findall(rf"{variable}=(\S+)", image)
     (user,) = re.findall(r"^USER (\S+)", image, re.MULTILINE)
     assert user != "root"
     assert f"-o {user} -g {user} {folder}" in image
-    assert folder in [volume.split(":")[1] for volume in SERVICES[service]["volumes"]]
+    assert folder in [volume.split(":")[1] for volume in SERVICES[app]["volumes"]]
 
 
 @pytest.mark.parametrize("service", ["hbase", "api"])
-def test_the_exposed_port_is_published_on_loopback_only(service: str) -> None:
-    (exposed,) = re.findall(r"^EXPOSE (\d+)", dockerfile(service), re.MULTILINE)
-    (published,) = SERVICES[service]["ports"]
+def test_the_exposed_port_is_published_on_loopback_only(app: str) -> None:
+    (exposed,) = re.findall(r"^EXPOSE (\d+)", dockerfile(app), re.MULTILINE)
+    (published,) = SERVICES[app]["ports"]
     assert published.startswith("127.0.0.1:")
     assert published.endswith(f":{exposed}")
 

@@ -7,18 +7,18 @@ from adtarget.catalogue.index import TOPIC, Catalogue
 from adtarget.domain import limits
 from adtarget.domain.ads import Ad, parse_ad
 from adtarget.domain.errors import Invalid
-from adtarget.sync.follower import Topic
-from adtarget.tables.adverts import Adverts
-from adtarget.tables.feed import Feed
+from adtarget.storage.sync.follower import Topic
+from adtarget.storage.tables.adverts import Adverts
+from adtarget.storage.tables.feed import ChangeFeed
 
 
 def catalogue_full() -> Invalid:
     return Invalid("adId", f"is new, and the catalogue is full at {limits.CATALOGUE_ADS:,} ads")
 
 
-class Editor:
+class AdEditor:
     def __init__(
-        self, adverts: Adverts, feed: Feed, catalogue: Catalogue, topic: Topic, zone: tzinfo
+        self, adverts: Adverts, feed: ChangeFeed, catalogue: Catalogue, topic: Topic, zone: tzinfo
     ) -> None:
         self._adverts = adverts
         self._feed = feed

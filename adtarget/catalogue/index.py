@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
 
 from adtarget.domain.ads import Ad, by_profit
-from adtarget.tables.adverts import Adverts
+from adtarget.storage.tables.adverts import Adverts
 
 TOPIC = "ads"
 

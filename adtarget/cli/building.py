@@ -6,18 +6,11 @@ from functools import partial
 
 import click
 
-from adtarget.cli.context import (
-    json_option,
-    open_service,
-    print_figures,
-    print_json,
-    print_table,
-    tell,
-)
+from adtarget.app import App
+from adtarget.cli.context import json_option, open_app, print_figures, print_json, print_table, tell
 from adtarget.domain import times
 from adtarget.domain.errors import Problem
 from adtarget.domain.fields import parse_field
-from adtarget.service import Service
 
 
 @click.command()
@@ -32,27 +25,25 @@ def build(as_of: str | None, schedule: str | None, as_json: bool) -> None:
         raise click.UsageError(
             "--schedule takes a cron expression such as '0 3 * * *', and no --as-of"
         )
-    service = open_service()
+    app = open_app()
     if schedule:
-        _build_on(schedule, service, as_json)
-    until = as_of and parse_field(
-        "--as-of", partial(times.parse_end, zone=service.clock.zone), as_of
-    )
-    print_figures(service.analysis.builder().build(until or None), as_json)
+        _build_on(schedule, app, as_json)
+    until = as_of and parse_field("--as-of", partial(times.parse_end, zone=app.clock.zone), as_of)
+    print_figures(app.analysis.builder().build(until or None), as_json)
 
 
-def _build_on(schedule: str, service: Service, as_json: bool) -> None:
+def _build_on(schedule: str, app: App, as_json: bool) -> None:
     """A time that passes during a build is skipped."""
     from croniter import croniter
 
     while True:
-        due = croniter(schedule, datetime.now(service.clock.zone)).get_next(datetime)
+        due = croniter(schedule, datetime.now(app.clock.zone)).get_next(datetime)
         tell(f"Next build at {due.isoformat()}.")
         while (left := due.timestamp() - time.time()) > 0:
             time.sleep(min(left, 60))
         try:
-            service.privacy_follower.catch_up()
-            print_figures(service.analysis.builder().build(), as_json)
+            app.privacy_follower.catch_up()
+            print_figures(app.analysis.builder().build(), as_json)
         except (Problem, OSError) as error:
             tell(f"The build failed, and the last good snapshot stays: {error}")
 
@@ -61,8 +52,8 @@ def _build_on(schedule: str, service: Service, as_json: bool) -> None:
 @json_option
 def snapshots(as_json: bool) -> None:
     """List the published snapshots, oldest first."""
-    shelf = open_service(check_tables=False).shelf
-    ids, current = shelf.ids(), shelf.current()
+    snapshots = open_app(check_tables=False).snapshots
+    ids, current = snapshots.ids(), snapshots.current()
     if as_json:
         print_json({"current": current, "snapshots": ids})
     else:
@@ -73,7 +64,7 @@ def snapshots(as_json: bool) -> None:
 @click.argument("snapshot", required=False)
 def rollback(snapshot: str | None) -> None:
     """Serve the previous snapshot, or the named one, until the next build."""
-    click.echo(f"The current snapshot is {open_service().analysis.builder().roll_back(snapshot)}.")
+    click.echo(f"The current snapshot is {open_app().analysis.builder().roll_back(snapshot)}.")
 
 
 @click.command()
@@ -88,7 +79,7 @@ def rollback(snapshot: str | None) -> None:
 @json_option
 def evaluate(strategies: tuple[str, ...], max_clicks: int, as_json: bool) -> None:
     """Compare the strategies on the stored clicks. It changes nothing in the store."""
-    result = open_service(ads=True).analysis.evaluate(strategies, max_clicks)
+    result = open_app(ads=True).analysis.evaluate(strategies, max_clicks)
     if as_json:
         print_json(result)
         return

@@ -10,25 +10,25 @@ import click
 import orjson
 from rich.cells import cell_len
 
+from adtarget.app import App
+from adtarget.domain.settings import read_settings
 from adtarget.reports.sheet import cell_text
-from adtarget.service import Service
-from adtarget.settings import read_settings
 
 _FIGURE = re.compile(r"[-\d.]*")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def open_service(*, check_tables: bool = True, ads: bool = False, **overrides: Any) -> Service:
+def open_app(*, check_tables: bool = True, ads: bool = False, **overrides: Any) -> App:
     """The service that the environment describes. It closes when the command ends."""
     given = {name: value for name, value in overrides.items() if value is not None}
-    service = Service(replace(read_settings(os.environ), **given))
-    click.get_current_context().call_on_close(service.close)
-    tell(f"Store: {service.store}. Time zone: {service.clock.zone}.")
+    app = App(replace(read_settings(os.environ), **given))
+    click.get_current_context().call_on_close(app.close)
+    tell(f"Store: {app.store}. Time zone: {app.clock.zone}.")
     if check_tables:
-        service.check_tables()
-        (service.follower if ads else service.privacy_follower).catch_up()
-    return service
+        app.check_tables()
+        (app.follower if ads else app.privacy_follower).catch_up()
+    return app
 
 
 def tell(message: str) -> None:

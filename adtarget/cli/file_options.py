@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from adtarget.cli.context import json_option
-from adtarget.ingest.records import Options, Shape
+from adtarget.domain.settings import time_zone
+from adtarget.ingest.records import FileSchema, Options
 from adtarget.ingest.sources import FORMATS
-from adtarget.settings import time_zone
 
 
 def _encoding(name: str) -> str:
@@ -89,18 +89,18 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def to_options(
-    shape: Shape, columns: Sequence[str], constants: Sequence[str], **others: Any
+    schema: FileSchema, columns: Sequence[str], constants: Sequence[str], **others: Any
 ) -> Options:
-    return Options(_pairs(shape, columns, "--map"), _pairs(shape, constants, "--set"), **others)
+    return Options(_pairs(schema, columns, "--map"), _pairs(schema, constants, "--set"), **others)
 
 
-def _pairs(shape: Shape, written: Sequence[str], flag: str) -> dict[str, str]:
+def _pairs(schema: FileSchema, written: Sequence[str], flag: str) -> dict[str, str]:
     pairs = {}
     for pair in written:
         left, equals, right = pair.partition("=")
-        if not (equals and (name := shape.field_named(left))):
+        if not (equals and (name := schema.field_named(left))):
             raise click.BadParameter(
-                f'"{pair}" must begin with FIELD=, where FIELD is one of {", ".join(shape.fields)}',
+                f'"{pair}" must begin with FIELD=, with FIELD one of {", ".join(schema.fields)}',
                 param_hint=flag,
             )
         pairs[name] = right.strip()

@@ -2,8 +2,8 @@
 
 import click
 
-from adtarget.access.keys import MERCHANT, ROLES
-from adtarget.cli.context import json_option, open_service, print_json, print_table, tell
+from adtarget.app.keys import MERCHANT, ROLES
+from adtarget.cli.context import json_option, open_app, print_json, print_table, tell
 from adtarget.domain import values
 
 
@@ -21,11 +21,11 @@ def create(role: str, comp: str | None, name: str | None, as_json: bool) -> None
     """Print a new key. It is stored hashed, and cannot be shown again."""
     if (role == MERCHANT) != bool(comp):
         raise click.UsageError("--comp goes with --role merchant, which needs it")
-    key, grant = open_service().keys.create(role, comp, name)
+    key, api_key = open_app().keys.create(role, comp, name)
     if as_json:
-        print_json({"key": key, **grant._asdict()})
+        print_json({"key": key, **api_key._asdict()})
     else:
-        tell(f"Its id is {grant.id}. The key cannot be shown again:")
+        tell(f"Its id is {api_key.id}. The key cannot be shown again:")
         click.echo(key)
 
 
@@ -33,10 +33,11 @@ def create(role: str, comp: str | None, name: str | None, as_json: bool) -> None
 @json_option
 def list_(as_json: bool) -> None:
     """List the keys, by id."""
-    held = open_service().keys
-    held.reload()
+    stored = open_app().keys
+    stored.reload()
     rows = [
-        grant._asdict() for grant in sorted(held.grants.values(), key=lambda g: g.created or "")
+        api_key._asdict()
+        for api_key in sorted(stored.by_hash.values(), key=lambda g: g.created or "")
     ]
     if as_json:
         print_json({"keys": rows})
@@ -48,7 +49,7 @@ def list_(as_json: bool) -> None:
 @click.argument("id_or_key")
 def revoke(id_or_key: str) -> None:
     """Revoke a key. No worker accepts it once this returns."""
-    click.echo(f"Revoked {open_service().keys.revoke(id_or_key).id}.")
+    click.echo(f"Revoked {open_app().keys.revoke(id_or_key).id}.")
 
 
 COMMANDS = [keys]

@@ -14,19 +14,19 @@ import orjson
 from rich.console import Console
 from rich.progress import Progress
 
-from adtarget.cli.context import open_service, print_json, tell
+from adtarget.cli.context import open_app, print_json, tell
 from adtarget.cli.file_options import ad_pattern_option, file_options, to_options
 from adtarget.domain import values
 from adtarget.domain.errors import Problem
 from adtarget.ingest import sources
 from adtarget.ingest.ads import AdLoader
+from adtarget.ingest.counts import LoadCounts
 from adtarget.ingest.events import EVENTS, EventLoader
 from adtarget.ingest.friends import FriendLoader
-from adtarget.ingest.load_mode import LoadRun
+from adtarget.ingest.load_run import LoadRun
 from adtarget.ingest.loading import Loader, load
-from adtarget.ingest.records import Options, Reading, Record, Shape
+from adtarget.ingest.records import FileSchema, Options, Reading, Record
 from adtarget.ingest.rejects import saving_rejects
-from adtarget.ingest.tally import Tally
 
 _positive = click.FloatRange(min=0, min_open=True)
 
@@ -40,16 +40,16 @@ def import_() -> None:
 @file_options
 def ads(zone: Any, dry_run: bool, **flags: Any) -> None:
     """Merge ads into the catalogue: absent fields stay, and an empty cell clears."""
-    service = open_service(zone=zone)
-    _load(AdLoader(service.adverts, service.feed, service.clock.zone, dry_run), dry_run, **flags)
+    app = open_app(zone=zone)
+    _load(AdLoader(app.adverts, app.feed, app.clock.zone, dry_run), dry_run, **flags)
 
 
 @import_.command()
 @file_options
 def friends(zone: Any, dry_run: bool, **flags: Any) -> None:
     """Add one-way links, from the columns userId and friendId."""
-    service = open_service(zone=zone)
-    _load(FriendLoader(service.users, service.veil, dry_run), dry_run, **flags)
+    app = open_app(zone=zone)
+    _load(FriendLoader(app.users, app.erasures, dry_run), dry_run, **flags)
 
 
 @click.command()
@@ -75,34 +75,34 @@ def replay(
     if (rate and speed) or ((rate or speed) and not url):
         raise click.UsageError("give --rate or --speed, not both, and only with --url")
     if url and not dry_run:
-        service, tally = open_service(zone=zone, check_tables=False), Tally()
-        run = LoadRun(url, service.admin_key, service.clock, tally, rate, speed, connections)
-        _run(EVENTS, run.send, run.finish, tally, dry_run, **flags)
+        app, counts = open_app(zone=zone, check_tables=False), LoadCounts()
+        run = LoadRun(url, app.admin_key, app.clock, counts, rate, speed, connections)
+        _run(EVENTS, run.send, run.finish, counts, dry_run, **flags)
     else:
-        service = open_service(zone=zone)
-        loader = EventLoader(service.recorder, service.clock, service.privacy_follower, dry_run)
+        app = open_app(zone=zone)
+        loader = EventLoader(app.recorder, app.clock, app.privacy_follower, dry_run)
         _load(loader, dry_run, **flags)
 
 
 def _load(loader: Loader, dry_run: bool, **flags: Any) -> None:
-    tally = Tally()
+    counts = LoadCounts()
     # A batch is many small objects in no cycle, which the collector would walk again and again.
     gc.set_threshold(200_000)
-    _run(loader.shape, partial(load, loader, tally), loader.finish, tally, dry_run, **flags)
+    _run(loader.schema, partial(load, loader, counts), loader.finish, counts, dry_run, **flags)
 
 
 def _run(
-    shape: Shape,
+    schema: FileSchema,
     take: Callable[[str, Iterator[Record]], None],
     finish: Callable[[], dict[str, Any] | None],
-    tally: Tally,
+    counts: LoadCounts,
     dry_run: bool,
     files: Sequence[str],
     rejects: Path | None,
     as_json: bool,
     **flags: Any,
 ) -> None:
-    options = to_options(shape, **flags)
+    options = to_options(schema, **flags)
     if (
         rejects
         and rejects.exists()
@@ -111,27 +111,27 @@ def _run(
         raise click.UsageError("--rejects names a file that is being read; choose another")
     with ExitStack() as stack:
         if rejects:
-            stack.enter_context(saving_rejects(tally, rejects))
+            stack.enter_context(saving_rejects(counts, rejects))
         try:
             for name in files:
-                _read_file(name, shape, options, take, dry_run)
+                _read_file(name, schema, options, take, dry_run)
         except (Problem, KeyboardInterrupt):
-            if tally.read:
-                tell(f"Stopped after {_in_words(tally)} Running it again stores nothing twice.")
+            if counts.read:
+                tell(f"Stopped after {_in_words(counts)} Running it again stores nothing twice.")
             raise
         finally:
             more = finish()
-    tell(("Dry run, so nothing is stored: " if dry_run else "") + _in_words(tally))
-    for cause, count in tally.causes.most_common(20):
-        tell(f"  {count:,} such as {tally.examples[cause]}")
-    print_json(tally.figures() | (more or {}))
-    if tally.rejected or (more and more["errors"]):
-        raise SystemExit(1 if tally.rejected == tally.read else 3)
+    tell(("Dry run, so nothing is stored: " if dry_run else "") + _in_words(counts))
+    for cause, count in counts.causes.most_common(20):
+        tell(f"  {count:,} such as {counts.examples[cause]}")
+    print_json(counts.figures() | (more or {}))
+    if counts.rejected or (more and more["errors"]):
+        raise SystemExit(1 if counts.rejected == counts.read else 3)
 
 
 def _read_file(
     name: str,
-    shape: Shape,
+    schema: FileSchema,
     options: Options,
     take: Callable[[str, Iterator[Record]], None],
     dry_run: bool,
@@ -147,7 +147,7 @@ def _read_file(
             file = progress.wrap_file(file, Path(name).stat().st_size, description="Reading")  # type: ignore[arg-type]
         else:
             progress.add_task("Reading", total=None)
-        reading = stack.enter_context(sources.reading(file, label, shape, options))
+        reading = stack.enter_context(sources.reading(file, label, schema, options))
         if reading.ignored:
             tell(f"{label}: not read, unless --map names them: {', '.join(reading.ignored)}")
         take(label, _previewed(label, reading) if dry_run else reading.records)
@@ -167,8 +167,8 @@ def _previewed(label: str, reading: Reading) -> Iterator[Record]:
     return chain(first, reading.records)
 
 
-def _in_words(tally: Tally) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in tally.figures().items()) + "."
+def _in_words(counts: LoadCounts) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.figures().items()) + "."
 
 
 COMMANDS = [import_, replay]

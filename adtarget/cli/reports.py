@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from adtarget.cli.context import json_option, open_service, print_figures, print_json, print_table
+from adtarget.cli.context import json_option, open_app, print_figures, print_json, print_table
 from adtarget.domain.errors import Invalid
-from adtarget.reports.question import MOST_TOP_ADS, Question, parse_day, rows_of
+from adtarget.reports.query import MOST_TOP_ADS, ReportQuery, parse_day, rows_of
 from adtarget.reports.sheet import to_csv
 
 Command = Callable[..., None]
@@ -97,7 +97,7 @@ def audience(**flags: Any) -> None:
 )
 def live(as_json: bool, **asked: Any) -> None:
     """Estimates from the sketches, which never read the ledger."""
-    figures = open_service().analysis.reports["live"](Question(**asked))
+    figures = open_app().analysis.reports["live"](ReportQuery(**asked))
     if as_json:
         print_json(figures)
         return
@@ -110,7 +110,7 @@ def live(as_json: bool, **asked: Any) -> None:
 
 def _print(name: str, as_json: bool, as_csv: bool, **asked: Any) -> None:
     try:
-        figures = open_service(ads=True).analysis.reports[name](Question(**asked))
+        figures = open_app(ads=True).analysis.reports[name](ReportQuery(**asked))
     except Invalid as error:
         if error.field not in ("by", "to"):
             raise

@@ -6,17 +6,17 @@ from tempfile import TemporaryDirectory
 
 import orjson
 
-from adtarget.service import Service
-from adtarget.settings import Settings
-from adtarget.tables.layout import shell_script
+from adtarget.app import App
+from adtarget.domain.settings import Settings
+from adtarget.storage.tables.layout import shell_script
 from adtarget.web.app import create_app
 
 
 def schema_files() -> dict[str, str]:
     with TemporaryDirectory() as home:
-        service = Service(Settings(home=Path(home)))
-        document = create_app(service).test_client().get("/openapi.json").json
-        service.close()
+        app = App(Settings(home=Path(home)))
+        document = create_app(app).test_client().get("/openapi.json").json
+        app.close()
     layout = orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE
     return {
         "openapi.json": orjson.dumps(document, option=layout).decode(),

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import click
 
-from adtarget.cli.context import open_service, tell
+from adtarget.app import App
+from adtarget.cli.context import open_app, tell
 from adtarget.domain.errors import Problem
-from adtarget.service import Service
-from adtarget.settings import Settings, read_settings
-from adtarget.store.base import StoreAway
+from adtarget.domain.settings import Settings, read_settings
+from adtarget.storage.stores.base import StoreUnavailable
 
 _DEFAULT_BIND = "127.0.0.1:8000"
 
@@ -34,15 +34,15 @@ def serve(bind: str, workers: int) -> None:
     from adtarget.web.server import Server
 
     _check_free(bind)
-    service = open_service(check_tables=False)
+    app = open_app(check_tables=False)
     try:
-        service.check_tables()
-    except StoreAway as error:
+        app.check_tables()
+    except StoreUnavailable as error:
         tell(f"Starting all the same, and not ready until the store answers: {error}")
-    if not service.settings.api_key:
-        tell(f"API key: {service.admin_key} (kept in {service.settings.home / 'api-key'})")
-    service.close()
-    Server(service.settings, bind, workers, lambda url: tell(f"Serving {url}, docs at /docs")).run()
+    if not app.settings.api_key:
+        tell(f"API key: {app.admin_key} (kept in {app.settings.home / 'api-key'})")
+    app.close()
+    Server(app.settings, bind, workers, lambda url: tell(f"Serving {url}, docs at /docs")).run()
 
 
 @click.command()
@@ -50,8 +50,8 @@ def serve(bind: str, workers: int) -> None:
 @_workers
 def demo(bind: str | None, workers: int) -> None:
     """Serve a generated sample from a temporary store, and print calls to try."""
-    from adtarget.demo import tour
-    from adtarget.demo.prepare import prepare
+    from adtarget.cli.demo import tour
+    from adtarget.cli.demo.prepare import prepare
     from adtarget.web.server import Server
 
     try:
@@ -64,17 +64,17 @@ def demo(bind: str | None, workers: int) -> None:
     home = Path(tempfile.mkdtemp(prefix="adtarget-demo-"))
     # Of the user's settings only these apply, so that nothing of theirs is touched.
     own = read_settings(os.environ)
-    service = Service(Settings(home, api_key=own.api_key, zone=own.zone, strategy=own.strategy))
-    key = service.admin_key
-    service.close()
+    app = App(Settings(home, api_key=own.api_key, zone=own.zone, strategy=own.strategy))
+    key = app.admin_key
+    app.close()
     tell("Generating the sample, and building from it...")
-    ads, events = prepare(service.settings, url)
+    ads, events = prepare(app.settings, url)
 
     def greet(_: str) -> None:
         click.echo(f"Serving {ads:,} generated ads and {events:,} generated events at {url}\n")
         click.echo(tour.text(url, key, shlex.quote(str(home))))
 
-    Server(service.settings, bind, workers, greet, lambda: shutil.rmtree(home), demo=True).run()
+    Server(app.settings, bind, workers, greet, lambda: shutil.rmtree(home), demo=True).run()
 
 
 def _check_free(bind: str) -> str:

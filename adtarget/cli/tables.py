@@ -7,12 +7,12 @@ from itertools import islice
 import click
 
 from adtarget.catalogue.index import TOPIC
-from adtarget.cli.context import json_option, open_service, print_json, printable, tell
+from adtarget.cli.context import json_option, open_app, print_json, printable, tell
 from adtarget.domain import times, visitors
 from adtarget.domain.errors import Problem
-from adtarget.store.base import Row
-from adtarget.sync.follower import wait_for_workers
-from adtarget.tables import layout
+from adtarget.storage.stores.base import Row
+from adtarget.storage.sync.follower import wait_for_workers
+from adtarget.storage.tables import layout
 
 _table = click.argument(
     "table", type=click.Choice(list(layout.TABLES), case_sensitive=False), metavar="TABLE"
@@ -22,7 +22,7 @@ _table = click.argument(
 @click.command()
 def init() -> None:
     """Create the tables that are missing. Safe to repeat."""
-    created = layout.create_missing(open_service(check_tables=False).store)
+    created = layout.create_missing(open_app(check_tables=False).store)
     for table in layout.TABLES:
         click.echo(f"{table}: {'created' if table in created else 'exists'}")
 
@@ -36,7 +36,7 @@ def get(table: str, key: str, as_json: bool) -> None:
     if table == layout.USER:
         with suppress(ValueError):
             key = visitors.visitor_key(key)
-    store = open_service().store
+    store = open_app().store
     rows = store.get(table, [key.encode(errors="surrogateescape")]) if key else {}
     if not rows:
         raise Problem(f'{table} has no row "{key}"')
@@ -51,7 +51,7 @@ def get(table: str, key: str, as_json: bool) -> None:
 def scan(table: str, prefix: str, limit: int | None, as_json: bool) -> None:
     """Show a table's rows in key order. With --json, one row on each line."""
     start = prefix.encode(errors="surrogateescape")
-    rows = open_service().store.scan(table, start, start + b"\xff" if start else None)
+    rows = open_app().store.scan(table, start, start + b"\xff" if start else None)
     _show(islice(rows, limit), as_json, with_keys=True)
 
 
@@ -59,11 +59,11 @@ def scan(table: str, prefix: str, limit: int | None, as_json: bool) -> None:
 @json_option
 def refresh(as_json: bool) -> None:
     """Pick up ads edited in the HBase shell now."""
-    service = open_service()
-    sequence = service.feed.publish(TOPIC)
-    ads = sum(1 for _ in service.adverts.scan())
-    wait_for_workers(service.feed, sequence)
-    skipped = len(service.adverts.unreadable())
+    app = open_app()
+    sequence = app.feed.publish(TOPIC)
+    ads = sum(1 for _ in app.adverts.scan())
+    wait_for_workers(app.feed, sequence)
+    skipped = len(app.adverts.unreadable())
     if as_json:
         print_json({"ads": ads, "skipped": skipped})
     else:

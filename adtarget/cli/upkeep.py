@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from adtarget.cli.context import json_option, open_service, print_figures, print_json
+from adtarget.app import backup
+from adtarget.cli.context import json_option, open_app, print_figures, print_json
 from adtarget.domain import visitors
 from adtarget.domain.fields import parse_field
-from adtarget.tables import layout
-from adtarget.upkeep import backup
+from adtarget.storage.tables import layout
 
 _EXAMPLES = 10
 
@@ -18,12 +18,12 @@ _EXAMPLES = 10
 @json_option
 def check(repair: bool, as_json: bool) -> None:
     """Compare rows and accounts with the ledger. Exits 1 if any differ, unless mended."""
-    service = open_service()
+    app = open_app()
     if repair:
-        service.eraser.purge()
-        service.guard.prune()
-        service.analysis.refresh_archive()
-    found = service.checker.check(repair)
+        app.eraser.purge()
+        app.repeats.prune()
+        app.analysis.refresh_archive()
+    found = app.checker.check(repair)
     examples = [*sorted(found.wrong_rows)[:_EXAMPLES], *sorted(found.wrong_accounts)[:_EXAMPLES]]
     figures = {
         "events": found.events,
@@ -50,9 +50,9 @@ def check(repair: bool, as_json: bool) -> None:
 def export(folder: Path, visitor: str | None, as_json: bool) -> None:
     """Write everything stored into a new folder, as JSON Lines. What is erased is purged first."""
     key = visitor and parse_field("--visitor", visitors.visitor_key, visitor)
-    service = open_service()
-    service.eraser.purge()
-    print_figures(backup.export(service.store, folder, key), as_json)
+    app = open_app()
+    app.eraser.purge()
+    print_figures(backup.export(app.store, folder, key), as_json)
 
 
 @click.command()
@@ -60,9 +60,9 @@ def export(folder: Path, visitor: str | None, as_json: bool) -> None:
 @json_option
 def restore(folder: Path, as_json: bool) -> None:
     """Read an export into an empty store."""
-    service = open_service(check_tables=False)
-    layout.create_missing(service.store)
-    print_figures(backup.restore(service.store, service.feed, folder), as_json)
+    app = open_app(check_tables=False)
+    layout.create_missing(app.store)
+    print_figures(backup.restore(app.store, app.feed, folder), as_json)
 
 
 @click.command()
@@ -70,7 +70,7 @@ def restore(folder: Path, as_json: bool) -> None:
 def erase(key: str) -> None:
     """Erase a visitor: an address, or user:<id>."""
     key = parse_field("KEY", visitors.visitor_key, key)
-    open_service().eraser.erase(key)
+    open_app().eraser.erase(key)
     click.echo(f"Erased {key}. The next build or check --repair also purges the ledger.")
 
 
@@ -78,9 +78,9 @@ def erase(key: str) -> None:
 @click.argument("charge")
 def void(charge: str) -> None:
     """Take back a charge, by its id in `report charges`."""
-    service = open_service()
-    bill = service.biller.void(charge.strip().encode(errors="replace")).bill
-    click.echo(f"Void: {bill.amount} {service.settings.currency} charged to {bill.comp}.")
+    app = open_app()
+    bill = app.biller.void(charge.strip().encode(errors="replace")).bill
+    click.echo(f"Void: {bill.amount} {app.settings.currency} charged to {bill.comp}.")
 
 
 COMMANDS = [erase, void, check, export, restore]

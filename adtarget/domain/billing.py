@@ -10,7 +10,7 @@ ZERO = Decimal(0)
 _DAYS_KEPT = 35
 
 
-class Verdict(NamedTuple):
+class Charge(NamedTuple):
     """A charge, with whom it was charged to at the time, or the reason for none."""
 
     reason: str | None = None
@@ -27,7 +27,7 @@ class Account:
     total: Decimal = ZERO
     days: dict[str, Decimal] = field(default_factory=dict)
     serial: int = 0
-    last: tuple[str, Verdict] | None = None
+    last: tuple[str, Charge] | None = None
     """The latest change and its event's key, since it may not have reached the ledger yet."""
 
     def refusal(self, ad: Ad, day: str) -> str | None:
@@ -41,10 +41,10 @@ class Account:
                 return "dailyBudget"
         return None
 
-    def after(self, key: str, verdict: Verdict) -> "Account":
-        amount = Decimal(verdict.amount or 0) * (-1 if verdict.reason == "void" else 1)
-        changed = self.plus(amount, {verdict.day or "": amount})
-        return replace(changed, serial=verdict.serial, last=(key, verdict))
+    def after(self, key: str, charge: Charge) -> "Account":
+        amount = Decimal(charge.amount or 0) * (-1 if charge.reason == "void" else 1)
+        changed = self.plus(amount, {charge.day or "": amount})
+        return replace(changed, serial=charge.serial, last=(key, charge))
 
     def plus(self, total: Decimal, by_day: dict[str, Decimal]) -> "Account":
         days = self.days | {day: self.days.get(day, ZERO) + more for day, more in by_day.items()}

@@ -49,6 +49,15 @@ class Event(NamedTuple):
     pushed: int | None = None
 
 
+class IncomingEvent(NamedTuple):
+    """A live event, with the keyed hashes that billing knows its visitor by."""
+
+    event: Event
+    visitor: str | None = None
+    """The hash of the user's key, or else of the address."""
+    address: str | None = None
+
+
 EVENT_FIELDS = {
     "time": Field(
         "time", lambda value: value, "14 digits, ISO 8601, or Unix seconds or milliseconds."

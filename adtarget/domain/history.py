@@ -10,7 +10,7 @@ from adtarget.domain import limits, times, values
 from adtarget.domain.events import Event
 
 KEPT = 30
-_CROWD_DAYS = 7
+_SHARED_DAYS = 7
 _CAPPED_ADS = 200
 TYPED = -0.5
 """The value of a click that was typed in the shell, and is not in the ledger."""
@@ -102,18 +102,20 @@ class History:
         # No event gives a list, so a list needs no time to be compared by.
         self.attributes[name] = [0 if name in LISTS else time, text, other]
 
-    def note_user(self, time: int, user_id: str, crowd: int) -> None:
+    def note_user(self, time: int, user_id: str, shared_users: int) -> None:
         day = str(time // times.DAY)
-        self.users[day] = sorted({*self.users.get(day, ()), user_id})[:crowd]
-        first = max(map(int, self.users)) - _CROWD_DAYS
+        self.users[day] = sorted({*self.users.get(day, ()), user_id})[:shared_users]
+        first = max(map(int, self.users)) - _SHARED_DAYS
         self.users = {day: ids for day, ids in self.users.items() if int(day) >= first}
 
-    def is_shared(self, crowd: int) -> bool:
+    def is_shared(self, shared_users: int) -> bool:
         """Whether so many users came from here in one day, within a week of the latest click."""
         if not self.users:
             return False
-        first = (self.click[0] if self.click else 0) // times.DAY - _CROWD_DAYS
-        return any(len(ids) >= crowd and int(day) >= first for day, ids in self.users.items())
+        first = (self.click[0] if self.click else 0) // times.DAY - _SHARED_DAYS
+        return any(
+            len(ids) >= shared_users and int(day) >= first for day, ids in self.users.items()
+        )
 
     def note_impression(self, day: str, ad_id: str, identity: str, cap: int) -> None:
         if day >= max(self.seen, default=day):

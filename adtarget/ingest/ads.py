@@ -11,18 +11,20 @@ from adtarget.domain import limits, values
 from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields, parse_ad
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import is_blank, parse_field
-from adtarget.ingest.records import Shape
-from adtarget.sync.follower import wait_for_workers
-from adtarget.tables.adverts import Adverts
-from adtarget.tables.feed import Feed
+from adtarget.ingest.records import FileSchema
+from adtarget.storage.sync.follower import wait_for_workers
+from adtarget.storage.tables.adverts import Adverts
+from adtarget.storage.tables.feed import ChangeFeed
 
-ADS = Shape(list(AD_FIELDS), [["adId"]])
+ADS = FileSchema(list(AD_FIELDS), [["adId"]])
 
 
 class AdLoader:
-    shape = ADS
+    schema = ADS
 
-    def __init__(self, adverts: Adverts, feed: Feed, zone: tzinfo, dry_run: bool = False) -> None:
+    def __init__(
+        self, adverts: Adverts, feed: ChangeFeed, zone: tzinfo, dry_run: bool = False
+    ) -> None:
         self._adverts = adverts
         self._feed = feed
         self._zone = zone

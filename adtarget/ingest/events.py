@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from adtarget.domain.events import EVENT_FIELDS, Event, parse_event
 from adtarget.domain.times import Clock
-from adtarget.ingest.records import Shape
-from adtarget.sync.follower import Follower
+from adtarget.ingest.records import FileSchema
+from adtarget.storage.sync.follower import FeedFollower
 from adtarget.tracking.recorder import Recorder
 
-EVENTS = Shape(list(EVENT_FIELDS), [["ip", "userId", "orderId"], ["adId", "query"], ["time"]])
+EVENTS = FileSchema(list(EVENT_FIELDS), [["ip", "userId", "orderId"], ["adId", "query"], ["time"]])
 
 
 class EventLoader:
-    shape = EVENTS
+    schema = EVENTS
 
     def __init__(
-        self, recorder: Recorder, clock: Clock, privacy: Follower, dry_run: bool = False
+        self, recorder: Recorder, clock: Clock, privacy: FeedFollower, dry_run: bool = False
     ) -> None:
         self._recorder = recorder
         self._clock = clock

@@ -8,27 +8,27 @@ from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import parse_field
 from adtarget.domain.history import History
 from adtarget.domain.visitors import user_key
-from adtarget.ingest.records import Shape
-from adtarget.privacy.veil import Veil
-from adtarget.tables.users import Users
+from adtarget.ingest.records import FileSchema
+from adtarget.storage.tables.users import Users
+from adtarget.visitors.erasure_filter import ErasureFilter
 
-FRIENDS = Shape(["userId", "friendId"], [["userId"], ["friendId"]])
+FRIENDS = FileSchema(["userId", "friendId"], [["userId"], ["friendId"]])
 
 
 class FriendLoader:
-    shape = FRIENDS
+    schema = FRIENDS
 
-    def __init__(self, users: Users, veil: Veil, dry_run: bool = False) -> None:
+    def __init__(self, users: Users, erasures: ErasureFilter, dry_run: bool = False) -> None:
         self._users = users
-        self._veil = veil
+        self._erasures = erasures
         self._dry_run = dry_run
 
     def parse(self, fields: Mapping[str, object]) -> tuple[str, str]:
         user, friend = (
             parse_field(name, values.name, "" if fields.get(name) is None else fields[name])
-            for name in self.shape.fields
+            for name in self.schema.fields
         )
-        if any(self._veil.erased_until(user_key(name)) >= 0 for name in (user, friend)):
+        if any(self._erasures.erased_until(user_key(name)) >= 0 for name in (user, friend)):
             raise Invalid("the link", "names a user who was erased")
         return user_key(user), friend
 

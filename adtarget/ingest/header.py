@@ -6,7 +6,7 @@ from typing import NamedTuple
 from adtarget.domain.errors import Problem
 from adtarget.domain.fields import is_blank
 from adtarget.domain.sheets import from_sheet
-from adtarget.ingest.records import REJECT_COLUMNS, Options, Reading, Record, Shape, plain
+from adtarget.ingest.records import REJECT_COLUMNS, FileSchema, Options, Reading, Record, plain
 
 SEARCHED_ROWS = 100
 
@@ -36,7 +36,7 @@ class Header(NamedTuple):
 
 
 def find_header(
-    rows: Sequence[tuple[object, Cells]], shape: Shape, options: Options
+    rows: Sequence[tuple[object, Cells]], schema: FileSchema, options: Options
 ) -> tuple[int, Header]:
     """The first of the rows that names the required fields, by its index.
 
@@ -44,8 +44,8 @@ def find_header(
     """
     nearest: tuple[list[str], Cells] | None = None
     for index, (_, cells) in enumerate(rows):
-        places, missing = match(cells, shape, options)
-        if not missing and _names_a_column(cells, shape, options):
+        places, missing = match(cells, schema, options)
+        if not missing and _names_a_column(cells, schema, options):
             _refuse_doubles(cells, places, options)
             return index, Header(cells, places)
         if nearest is None or (len(missing), -len(cells)) < (len(nearest[0]), -len(nearest[1])):
@@ -56,7 +56,7 @@ def find_header(
     if missing:
         raise no_column(missing, cells)
     index = next(index for index, row in enumerate(rows) if row[1] is cells)
-    return index, Header((), match(cells, shape, options)[0])
+    return index, Header((), match(cells, schema, options)[0])
 
 
 def no_column(missing: Sequence[str], cells: Cells) -> Problem:
@@ -67,7 +67,7 @@ def no_column(missing: Sequence[str], cells: Cells) -> Problem:
     )
 
 
-def match(cells: Cells, shape: Shape, options: Options) -> tuple[dict[str, int], list[str]]:
+def match(cells: Cells, schema: FileSchema, options: Options) -> tuple[dict[str, int], list[str]]:
     """The place of each field if these cells are the header, and what is then missing."""
     names = [plain(cell) for cell in cells]
     places: dict[str, int] = {}
@@ -82,13 +82,13 @@ def match(cells: Cells, shape: Shape, options: Options) -> tuple[dict[str, int],
         else:
             missing.append(f"--map {name}={column}")
     taken = set(places.values())
-    for name in shape.fields:
+    for name in schema.fields:
         if name.lower() in names and name not in mapped and name not in options.constants:
             place = names.index(name.lower())
             if place not in taken:
                 places[name] = place
     known = {*places, *mapped, *options.constants}
-    missing += [" or ".join(group) for group in shape.required if known.isdisjoint(group)]
+    missing += [" or ".join(group) for group in schema.required if known.isdisjoint(group)]
     return places, missing
 
 
@@ -119,9 +119,9 @@ def _is_of_rejects(cells: Cells) -> bool:
     return list(cells[-4:]) == REJECT_COLUMNS
 
 
-def _names_a_column(cells: Cells, shape: Shape, options: Options) -> bool:
+def _names_a_column(cells: Cells, schema: FileSchema, options: Options) -> bool:
     named = {plain(column) for column in options.columns.values() if not column.isdecimal()}
-    return any(plain(cell) in named or shape.field_named(cell) for cell in cells)
+    return any(plain(cell) in named or schema.field_named(cell) for cell in cells)
 
 
 def _refuse_doubles(cells: Cells, places: dict[str, int], options: Options) -> None:

@@ -5,8 +5,8 @@ from itertools import islice
 from typing import Any, Protocol, TypeVar
 
 from adtarget.domain.errors import Invalid
-from adtarget.ingest.records import Record, Shape
-from adtarget.ingest.tally import Tally
+from adtarget.ingest.counts import LoadCounts
+from adtarget.ingest.records import FileSchema, Record
 
 BATCH = 10_000
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 class Loader(Protocol):
     """Takes one kind of record."""
 
-    shape: Shape
+    schema: FileSchema
 
     def parse(self, fields: Mapping[str, object]) -> Any:
         """What `store` takes. Raises `Invalid`."""
@@ -28,7 +28,7 @@ class Loader(Protocol):
         """Called at the end, also of a load that failed halfway."""
 
 
-def load(loader: Loader, tally: Tally, file: str, records: Iterator[Record]) -> None:
+def load(loader: Loader, counts: LoadCounts, file: str, records: Iterator[Record]) -> None:
     while batch := list(islice(records, BATCH)):
         valid, items = [], []
         for record in batch:
@@ -36,9 +36,9 @@ def load(loader: Loader, tally: Tally, file: str, records: Iterator[Record]) -> 
                 items.append(parsed(record, loader.parse))
                 valid.append(record)
             except Invalid as error:
-                tally.reject(file, record, error)
+                counts.reject(file, record, error)
         for record, outcome in zip(valid, loader.store(items) if items else (), strict=True):
-            tally.count(file, record, outcome)
+            counts.count(file, record, outcome)
 
 
 def parsed(record: Record, parse: Callable[[Mapping[str, object]], T]) -> T:

@@ -30,7 +30,7 @@ class Reading(NamedTuple):
     records: Iterator[Record]
 
 
-class Shape(NamedTuple):
+class FileSchema(NamedTuple):
     """The fields that a kind of file may have."""
 
     fields: Sequence[str]

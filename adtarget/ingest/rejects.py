@@ -9,12 +9,12 @@ from tempfile import TemporaryFile
 import orjson
 
 from adtarget.domain.sheets import to_sheet
+from adtarget.ingest.counts import LoadCounts
 from adtarget.ingest.records import REJECT_COLUMNS, Record
-from adtarget.ingest.tally import Tally
 
 
 @contextmanager
-def saving_rejects(tally: Tally, path: Path) -> Iterator[None]:
+def saving_rejects(counts: LoadCounts, path: Path) -> Iterator[None]:
     """Rows wait in a temporary file, since the columns are known only at the end."""
     names: dict[str, None] = {}
     with path.open("w", newline="", encoding="utf-8") as output, TemporaryFile() as waiting:
@@ -25,7 +25,7 @@ def saving_rejects(tally: Tally, path: Path) -> Iterator[None]:
             row = {name: _cell(value) for name, value in record.fields.items()} | dict(about)
             waiting.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
 
-        tally.on_reject = keep
+        counts.on_reject = keep
         try:
             yield
         finally:

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from adtarget.domain.errors import Problem
 from adtarget.ingest.formats import access_log, delimited, json_lines, typed
-from adtarget.ingest.records import LINE_CHARACTERS, Options, Reading, Shape
+from adtarget.ingest.records import LINE_CHARACTERS, FileSchema, Options, Reading
 from adtarget.ingest.spelling import respelled
 
 _TEXT = {"csv": delimited.read, "jsonl": json_lines.read, "access-log": access_log.read}
@@ -24,11 +24,11 @@ FORMATS = [*_TEXT, *_BINARY]
 
 
 @contextmanager
-def reading(file: IO[bytes], name: str, shape: Shape, options: Options) -> Iterator[Reading]:
+def reading(file: IO[bytes], name: str, schema: FileSchema, options: Options) -> Iterator[Reading]:
     """Whatever goes wrong with the file, while it is opened or read, is reported under its name."""
     try:
         with ExitStack() as stack:
-            read = _read(file, shape, options, stack)
+            read = _read(file, schema, options, stack)
             yield read._replace(records=respelled(read.records, options))
     except UnicodeError:
         raise Problem(
@@ -42,7 +42,7 @@ def reading(file: IO[bytes], name: str, shape: Shape, options: Options) -> Itera
         raise Problem(f"{name}: {error}") from None
 
 
-def _read(file: Any, shape: Shape, options: Options, stack: ExitStack) -> Reading:
+def _read(file: Any, schema: FileSchema, options: Options, stack: ExitStack) -> Reading:
     stream = file if hasattr(file, "peek") else io.BufferedReader(file)
     if packed := stream.peek(2).startswith(b"\x1f\x8b"):
         stream = gzip.GzipFile(fileobj=stream)
@@ -52,10 +52,10 @@ def _read(file: Any, shape: Shape, options: Options, stack: ExitStack) -> Readin
             copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(stream, copy)
             stream = copy
-        return _BINARY[name](stream, shape, options)
+        return _BINARY[name](stream, schema, options)
     lines = _lines(stream, options.encoding)
     head = list(islice(lines, 20))
-    return _TEXT[name or _text_format(head)](chain(head, lines), shape, options)
+    return _TEXT[name or _text_format(head)](chain(head, lines), schema, options)
 
 
 def _text_format(head: list[str]) -> str:

@@ -9,10 +9,10 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
 from adtarget.domain.billing import ZERO
 from adtarget.domain.events import NOT_A_PERSON
-from adtarget.privacy.veil import Veil
 from adtarget.reports.intervals import difference, wilson
-from adtarget.reports.question import Question, Report
-from adtarget.tables.ledger import Ledger, Stored
+from adtarget.reports.query import Report, ReportQuery
+from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.visitors.erasure_filter import ErasureFilter
 
 
 @dataclass(slots=True)
@@ -24,7 +24,7 @@ class _Totals:
     spend: Decimal = ZERO
     unbilled: Counter[str] = field(default_factory=Counter)
 
-    def add(self, stored: Stored) -> None:
+    def add(self, stored: StoredEvent) -> None:
         by_a_person = stored.event.flag not in NOT_A_PERSON
         if stored.event.type == "impression":
             self.impressions += by_a_person
@@ -65,13 +65,13 @@ def compare_arms(rows: list[Report]) -> None:
 @dataclass(frozen=True, slots=True)
 class Delivery:
     ledger: Ledger
-    veil: Veil
+    erasures: ErasureFilter
     catalogue: Catalogue
     clock: times.Clock
     currency: str
 
-    def delivery(self, question: Question) -> Report:
-        readers: dict[str, Callable[[Stored], str | None]] = {
+    def delivery(self, query: ReportQuery) -> Report:
+        readers: dict[str, Callable[[StoredEvent], str | None]] = {
             "adId": lambda stored: stored.event.ad_id,
             "comp": self._merchant,
             "adHy": self._industry,
@@ -80,9 +80,9 @@ class Delivery:
             "arm": lambda stored: stored.event.arm,
             "day": lambda stored: self.clock.day(stored.event.time),
         }
-        groups = question.groups(list(readers))
+        groups = query.groups(list(readers))
         totals: dict[tuple[str | None, ...], _Totals] = defaultdict(_Totals)
-        for stored in self._events(question):
+        for stored in self._events(query):
             totals[tuple(readers[name](stored) for name in groups)].add(stored)
         rows = [
             dict(zip(groups, key, strict=True)) | totals[key].figures()
@@ -92,8 +92,8 @@ class Delivery:
             compare_arms(rows)
         return {"currency": self.currency, "rows": rows}
 
-    def charges(self, question: Question) -> Report:
-        billed = [stored for stored in self._events(question) if not stored.why_unbilled]
+    def charges(self, query: ReportQuery) -> Report:
+        billed = [stored for stored in self._events(query) if not stored.why_unbilled]
         billed.sort(key=lambda stored: (stored.event.time, stored.key))
         rows = [
             {
@@ -109,20 +109,20 @@ class Delivery:
         total = sum((Decimal(stored.bill.amount or 0) for stored in billed), ZERO)
         return {"currency": self.currency, "total": format(total, "f"), "rows": rows}
 
-    def _events(self, question: Question) -> Iterator[Stored]:
-        for stored in self.ledger.scan(*question.span(self.clock)):
+    def _events(self, query: ReportQuery) -> Iterator[StoredEvent]:
+        for stored in self.ledger.scan(*query.span(self.clock)):
             if (
                 stored.event.type in ("click", "impression")
-                and (not question.comp or self._merchant(stored) == question.comp)
-                and self.veil.stored(stored)
+                and (not query.comp or self._merchant(stored) == query.comp)
+                and self.erasures.stored(stored)
             ):
                 yield stored
 
-    def _merchant(self, stored: Stored) -> str | None:
+    def _merchant(self, stored: StoredEvent) -> str | None:
         ad = self.catalogue.get(stored.event.ad_id or "")
         return stored.bill.comp or (ad.merchant if ad else None)
 
-    def _industry(self, stored: Stored) -> str | None:
+    def _industry(self, stored: StoredEvent) -> str | None:
         ad = self.catalogue.get(stored.event.ad_id or "")
         name = stored.bill.industry or (ad.industry if ad else None)
         return name and self.catalogue.spelling_of(name)

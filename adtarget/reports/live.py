@@ -1,10 +1,10 @@
 """The live figures, as one report."""
 
-from adtarget.reports.question import Question, Report
-from adtarget.sketches.live import LiveFigures
+from adtarget.reports.query import Report, ReportQuery
+from adtarget.tracking.sketches.live import LiveFigures
 
 
-def live(figures: LiveFigures, asked: Question) -> Report:
+def live(figures: LiveFigures, asked: ReportQuery) -> Report:
     days = str(asked.first_day or "1970-01-01"), str(asked.last_day or "9999-12-31")
     return {
         "estimated": True,

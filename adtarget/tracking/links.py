@@ -8,14 +8,14 @@ from typing import NamedTuple
 import orjson
 from itsdangerous import BadData, Signer, base64_decode, base64_encode
 
-from adtarget.access.secrets import Secrets
 from adtarget.domain import times
 from adtarget.domain.events import Event
+from adtarget.storage.secrets import Secrets
 
 LIFETIME = times.DAY
 
 
-class Ticket(NamedTuple):
+class Offer(NamedTuple):
     """What a link says: that this ad was pushed to this visitor."""
 
     id: str
@@ -53,18 +53,18 @@ class Links:
     def __init__(self, secrets: Secrets) -> None:
         self._secrets = secrets
 
-    def token(self, ticket: Ticket) -> str:
-        payload = base64_encode(orjson.dumps(tuple(ticket)))
+    def token(self, offer: Offer) -> str:
+        payload = base64_encode(orjson.dumps(tuple(offer)))
         return _signer(self._secrets.signing).sign(payload).decode()
 
-    def ticket(self, token: str) -> Ticket | None:
+    def offer(self, token: str) -> Offer | None:
         try:
             payload = _signer(self._secrets.signing).unsign(token)
         except BadData:
             return None
         # Base64 has several spellings of one signature. Only the one that was issued counts.
         is_exact = _signer(self._secrets.signing).sign(payload) == token.encode(errors="replace")
-        return Ticket(*orjson.loads(base64_decode(payload))) if is_exact else None
+        return Offer(*orjson.loads(base64_decode(payload))) if is_exact else None
 
 
 @lru_cache(2)

@@ -5,14 +5,14 @@ A duplicate runs the later steps too, which is how a retry finishes a half-done 
 
 from collections.abc import Sequence
 
-from adtarget.domain.events import Event
-from adtarget.privacy.veil import Veil
-from adtarget.sketches.collector import Collector
-from adtarget.store.base import Store
-from adtarget.tables.ledger import Ledger, Stored
-from adtarget.tracking.arrivals import Arrival, Reception
-from adtarget.tracking.billing import Biller
-from adtarget.tracking.histories import Histories
+from adtarget.billing.biller import Biller
+from adtarget.domain.events import Event, IncomingEvent
+from adtarget.storage.stores.base import Store
+from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.tracking.enricher import EventEnricher
+from adtarget.tracking.sketches.collector import SketchCollector
+from adtarget.visitors.erasure_filter import ErasureFilter
+from adtarget.visitors.histories import HistoryWriter
 
 
 class Recorder:
@@ -20,45 +20,45 @@ class Recorder:
         self,
         store: Store,
         ledger: Ledger,
-        reception: Reception,
-        veil: Veil,
-        histories: Histories,
+        enricher: EventEnricher,
+        erasures: ErasureFilter,
+        histories: HistoryWriter,
         biller: Biller,
-        live: Collector,
+        live: SketchCollector,
     ) -> None:
         self._store = store
         self._ledger = ledger
-        self._reception = reception
-        self._veil = veil
+        self._enricher = enricher
+        self._erasures = erasures
         self._histories = histories
         self._biller = biller
         self._live = live
 
-    def record(self, events: Sequence[Event]) -> list[Stored]:
+    def record(self, events: Sequence[Event]) -> list[StoredEvent]:
         """Record events as they happen."""
-        return self.admit([self._reception.receive(event) for event in events])
+        return self.record_incoming([self._enricher.receive(event) for event in events])
 
-    def admit(self, arrivals: Sequence[Arrival]) -> list[Stored]:
-        self._ledger.mark_days(arrival.event.time for arrival in arrivals)
+    def record_incoming(self, batch: Sequence[IncomingEvent]) -> list[StoredEvent]:
+        self._ledger.mark_days(incoming.event.time for incoming in batch)
         with self._store.grouped():
-            stored = self._store.each(self._append, arrivals)
+            stored = self._store.each(self._append, batch)
             self._histories.remember(stored)
             self._histories.count_impressions(stored)
             # In order, so that of two clicks in a batch it is the later that is the repeat.
-            stored = [self._biller.bill(*pair) for pair in zip(arrivals, stored, strict=True)]
+            stored = [self._biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
         self._live.note(stored)
         return stored
 
-    def replay(self, events: Sequence[Event]) -> list[Stored]:
+    def replay(self, events: Sequence[Event]) -> list[StoredEvent]:
         """Record events from a file, which bills no one."""
-        events = [self._reception.prepare(event) for event in events]
+        events = [self._enricher.prepare(event) for event in events]
         self._ledger.mark_days(event.time for event in events)
         with self._store.grouped():
-            stored = self._ledger.append_history(events, self._veil.event)
+            stored = self._ledger.append_history(events, self._erasures.event)
             self._histories.remember(stored)
         self._live.note(stored)
         self._live.save()
         return stored
 
-    def _append(self, arrival: Arrival) -> Stored:
-        return self._ledger.append_live(arrival.event, self._veil.event)
+    def _append(self, incoming: IncomingEvent) -> StoredEvent:
+        return self._ledger.append_live(incoming.event, self._erasures.event)

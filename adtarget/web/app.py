@@ -8,28 +8,27 @@ from flask import Flask
 from flask.json.provider import JSONProvider
 from werkzeug.routing import PathConverter
 
+from adtarget.app import App
 from adtarget.domain import limits
-from adtarget.service import Service
-from adtarget.settings import read_settings
-from adtarget.web import (
-    ads,
-    auth,
-    console,
-    errors,
-    events,
-    links,
-    merchants,
-    metrics,
-    openapi,
-    operations,
-    push,
-    related,
-    reports,
-    shortcut,
-    tag,
-    users,
-)
+from adtarget.domain.settings import read_settings
+from adtarget.web import auth, console, errors, metrics, openapi
+from adtarget.web.api import ads, events, merchants, operations, push, related, reports, users
 from adtarget.web.openrtb import bidder
+from adtarget.web.public import links, tag
+
+_IN_OPENAPI = (
+    push,
+    events,
+    ads,
+    related,
+    users,
+    merchants,
+    reports,
+    bidder,
+    tag,
+    links,
+    operations,
+)
 
 
 class _Orjson(JSONProvider):
@@ -47,36 +46,23 @@ class _IdConverter(PathConverter):
     part_isolating = False
 
 
-def create_app(service: Service | None = None) -> Flask:
-    """With no service given, one is started from the environment, as a WSGI server needs."""
-    if service is None:
-        service = Service(read_settings(os.environ))
-        service.duties.start()
-    app = Flask(__name__)
-    app.extensions["adtarget"] = service
-    app.json = _Orjson(app)
-    app.config["MAX_CONTENT_LENGTH"] = limits.BODY_BYTES
-    app.url_map.merge_slashes = False
-    app.url_map.converters["id"] = _IdConverter
-    app.before_request(auth.authorise)
+def create_app(app: App | None = None) -> Flask:
+    """With no `app` given, one is started from the environment, as a WSGI server needs."""
+    if app is None:
+        app = App(read_settings(os.environ))
+        app.background.start()
+    flask = Flask(__name__)
+    flask.extensions["adtarget"] = app
+    flask.json = _Orjson(flask)
+    flask.config["MAX_CONTENT_LENGTH"] = limits.BODY_BYTES
+    flask.url_map.merge_slashes = False
+    flask.url_map.converters["id"] = _IdConverter
+    metrics.register(flask)
+    flask.before_request(auth.authorise)
 
-    api = openapi.create_api(app)
-    for module in (
-        push,
-        events,
-        ads,
-        related,
-        users,
-        merchants,
-        reports,
-        bidder,
-        tag,
-        links,
-        operations,
-    ):
+    api = openapi.create_api(flask)
+    for module in _IN_OPENAPI:
         api.register_blueprint(module.routes)
-    app.register_blueprint(console.routes)
-    errors.register(app)
-    answering = shortcut.for_pushes(app.wsgi_app, service)
-    app.wsgi_app = metrics.timed(answering)  # type: ignore[method-assign, assignment]
-    return app
+    flask.register_blueprint(console.routes)
+    errors.register(flask)
+    return flask

@@ -1,20 +1,20 @@
-"""What every view needs: the service, and a way to answer."""
+"""What every view needs: the application's objects, and a way to answer."""
+
+from typing import cast
 
 import orjson
 from flask import Response, current_app
+from werkzeug.local import LocalProxy
 
-from adtarget.service import Service
+from adtarget.app import App
 
-
-def service() -> Service:
-    found: Service = current_app.extensions["adtarget"]
-    return found
+app = cast(App, LocalProxy(lambda: current_app.extensions["adtarget"]))
 
 
 def json_response(body: object, status: int = 200) -> Response:
     """Answer with JSON, which may be serialised already.
 
-    Schemas document answers and do not dump them, which would cost most of the throughput.
+    Response schemas only document the API: dumping through them would cost most of the throughput.
     """
     data = body if isinstance(body, bytes) else orjson.dumps(body)
     return Response(data, status, content_type="application/json")

@@ -9,17 +9,17 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from adtarget.domain import limits
 from adtarget.domain.errors import Invalid, Problem
-from adtarget.store.base import StoreAway
+from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import json_response
 
 log = logging.getLogger(__name__)
 
 
-def register(app: Flask) -> None:
-    app.register_error_handler(Invalid, _invalid)
-    app.register_error_handler(StoreAway, _store_away)
-    app.register_error_handler(Problem, lambda error: json_response({"error": str(error)}, 503))
-    app.register_error_handler(HTTPException, _http_error)
+def register(flask: Flask) -> None:
+    flask.register_error_handler(Invalid, _invalid)
+    flask.register_error_handler(StoreUnavailable, _store_away)
+    flask.register_error_handler(Problem, lambda error: json_response({"error": str(error)}, 503))
+    flask.register_error_handler(HTTPException, _http_error)
 
 
 def first_invalid(error: ValidationError) -> Invalid:
@@ -38,7 +38,7 @@ def _invalid(error: Invalid) -> Response:
     return json_response({"error": str(error), "field": error.field}, 422)
 
 
-def _store_away(error: StoreAway) -> Response:
+def _store_away(error: StoreUnavailable) -> Response:
     log.warning("%s", error)
     response = json_response({"error": "the store is away; send the request again shortly"}, 503)
     response.headers["Retry-After"] = "1"

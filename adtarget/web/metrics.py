@@ -2,19 +2,15 @@
 
 import os
 from collections.abc import Iterable
-from functools import cache
 from time import perf_counter
-from typing import Any
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from flask import Flask, Response, g, request
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from adtarget.service import Service
+from adtarget.web.context import app
 
-ROUTE = "adtarget.route"
-"""In the environment of a request that is answered outside Flask."""
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 REQUESTS = Histogram("adtarget_request_seconds", "Requests.", ["route", "status"], buckets=_BUCKETS)
@@ -22,41 +18,32 @@ DEGRADED = Counter("adtarget_degraded_pushes", "Pushes answered without the stor
 EVENTS = Counter("adtarget_posted_events", "Events posted to the API.", ["outcome"])
 
 
-def timed(app: WSGIApplication) -> WSGIApplication:
-    series = cache(REQUESTS.labels)
+def register(flask: Flask) -> None:
+    @flask.before_request
+    def start_timer() -> None:
+        g.started = perf_counter()
 
-    def measure(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        started = perf_counter()
-
-        def respond(status: str, *rest: Any) -> Any:
-            # By the route's pattern, so that callers cannot create series without end.
-            rule = getattr(environ.get("werkzeug.request"), "url_rule", None)
-            route = rule.rule if rule else environ.get(ROUTE, "other")
-            series(route, status[:3]).observe(perf_counter() - started)
-            return start_response(status, *rest)
-
-        return app(environ, respond)
-
-    return measure
+    @flask.after_request
+    def observe(response: Response) -> Response:
+        # Labelled by the route's pattern, since labels from paths could multiply without end.
+        route = request.url_rule.rule if request.url_rule else "other"
+        REQUESTS.labels(route, response.status_code).observe(perf_counter() - g.started)
+        return response
 
 
 class _Gauges:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-
     def collect(self) -> Iterable[GaugeMetricFamily]:
-        held = self._service
         for name, about, value in (
-            ("ads", "Ads in the catalogue.", len(held.catalogue)),
-            ("store_up", "Whether the store answers.", not held.follower.store_is_slow()),
-            ("waiting_events", "Link openings waiting on disk.", len(held.openings.waiting())),
+            ("ads", "Ads in the catalogue.", len(app.catalogue)),
+            ("store_up", "Whether the store answers.", not app.follower.store_is_slow()),
+            ("waiting_events", "Link openings waiting on disk.", len(app.spool.files())),
         ):
             yield GaugeMetricFamily(f"adtarget_{name}", about, float(value))
 
 
-def exposition(service: Service) -> bytes:
+def exposition() -> bytes:
     registry = CollectorRegistry()
-    registry.register(_Gauges(service))
+    registry.register(_Gauges())
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:

@@ -49,8 +49,8 @@ class _Api(flask_smorest.Api):
     ERROR_SCHEMA = Error
 
 
-def create_api(app: flask.Flask) -> flask_smorest.Api:
-    app.config.update(
+def create_api(flask_app: flask.Flask) -> flask_smorest.Api:
+    flask_app.config.update(
         API_TITLE="adtarget",
         API_VERSION="1",
         OPENAPI_VERSION="3.0.3",
@@ -63,7 +63,7 @@ def create_api(app: flask.Flask) -> flask_smorest.Api:
     assets = flask.Blueprint(
         "swagger", __name__, static_folder=swagger_ui_path, static_url_path="/docs/assets"
     )
-    app.register_blueprint(assets)
-    api = _Api(app)
+    flask_app.register_blueprint(assets)
+    api = _Api(flask_app)
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
     return api

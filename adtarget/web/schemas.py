@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
 from urllib.parse import parse_qs
-from wsgiref.types import WSGIEnvironment
 
 from flask import request
 from marshmallow import Schema, ValidationError, fields
@@ -88,11 +87,10 @@ class Query:
         self._schema = schema
         self.documentation = [{"in": "query", "schema": schema}]
 
-    def load(self, environ: WSGIEnvironment | None = None) -> dict[str, Any]:
-        written = (environ or request.environ)["QUERY_STRING"].encode("latin-1")
+    def load(self) -> dict[str, Any]:
         given = {
             key: sent if key in self._lists else sent[0]
-            for key, sent in parse_qs(written.decode(errors="replace")).items()
+            for key, sent in parse_qs(request.query_string.decode(errors="replace")).items()
             if key in self._names
         }
         schema = _narrowed(self._schema, tuple(map(self._names.__getitem__, given)))

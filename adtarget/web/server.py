@@ -10,8 +10,8 @@ from typing import Any
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 
-from adtarget.service import Service
-from adtarget.settings import Settings
+from adtarget.app import App
+from adtarget.domain.settings import Settings
 from adtarget.web import logs
 
 THREADS = 16
@@ -31,7 +31,7 @@ class Server(BaseApplication):
     ) -> None:
         self._settings = settings
         self._demo = demo
-        self._service: Service | None = None
+        self._app: App | None = None
         # The Prometheus client reads this when it is imported, which only the workers do.
         counts = os.environ["PROMETHEUS_MULTIPROC_DIR"] = mkdtemp(prefix="adtarget-metrics-")
 
@@ -55,7 +55,7 @@ class Server(BaseApplication):
             "proc_name": "adtarget",
             "control_socket_disable": True,
             "when_ready": lambda arbiter: when_ready(str(arbiter.LISTENERS[0])),
-            "worker_exit": lambda arbiter, worker: self._service and self._service.close(),
+            "worker_exit": lambda arbiter, worker: self._app and self._app.close(),
             "on_exit": clean_up,
         }
         super().__init__()
@@ -66,15 +66,15 @@ class Server(BaseApplication):
 
     def load(self) -> Flask:
         """Called in each worker, after the fork."""
-        from adtarget.web import sample_site
         from adtarget.web.app import create_app
+        from adtarget.web.public import sample_site
 
-        self._service = Service(self._settings)
-        self._service.duties.start()
-        app = create_app(self._service)
+        self._app = App(self._settings)
+        self._app.background.start()
+        flask = create_app(self._app)
         if self._demo:
-            app.register_blueprint(sample_site.routes)
-        return app
+            flask.register_blueprint(sample_site.routes)
+        return flask
 
     def run(self) -> None:
         logging.basicConfig(handlers=[logs.json_handler()], force=True)

@@ -20,7 +20,7 @@ from typing import Any
 from gunicorn.workers.gthread import ThreadWorker
 
 from adtarget.domain import limits
-from adtarget.store.base import WouldWait, hurried
+from adtarget.storage.stores.base import WouldWait, hurried
 
 REQUEST_SECONDS = 15
 _LINGER_SECONDS = 2

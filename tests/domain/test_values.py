@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from adtarget.domain import times, values, visitors
 from adtarget.domain.events import parse_event
+from adtarget.domain.settings import read_settings
 from adtarget.domain.sheets import from_sheet, to_sheet
-from adtarget.settings import read_settings
-from adtarget.tables.ledger import event_key
+from adtarget.storage.tables.ledger import event_key
 
 MOMENT = 1_372_008_540_000
 

@@ -71,7 +71,7 @@ def test_every_way_of_saving_gives_the_same_events(embedded, way, piped):
     source = "-" if piped else embedded.file("log", content)
     account = embedded.cli.json("replay", source, *flags, input=content)
 
-    events = [stored.event for stored in embedded.service().ledger.scan()]
+    events = [stored.event for stored in embedded.app().ledger.scan()]
     assert account == {"read": 2, "stored": 2, "duplicate": 0, "rejected": 0}
     assert sorted((event.ip, event.ad_id, event.time) for event in events) == EVENTS
 

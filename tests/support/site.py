@@ -3,11 +3,11 @@
 from functools import cached_property
 from itertools import islice
 
+from adtarget.app import App
+from adtarget.domain.settings import read_settings
 from adtarget.domain.times import Clock
-from adtarget.service import Service
-from adtarget.settings import read_settings
-from adtarget.store.opening import open_store
-from adtarget.tables import layout
+from adtarget.storage.stores.opening import open_store
+from adtarget.storage.tables import layout
 from adtarget.web.app import create_app
 from tests.support.clients import KEY, Api, Cli
 from tests.support.processes import Server
@@ -34,20 +34,20 @@ class Site:
                 self.store.delete(table, keys)
         return self
 
-    def service(self, store=None, now=None, **env):
+    def app(self, store=None, now=None, **env):
         """A worker that has loaded the store, and catches up only when told to."""
         settings = read_settings(self.env | env)
-        service = Service(settings, store, now and Clock(settings.zone, now))
-        self._closers.append(service.close)
-        service.check_tables()
-        service.follower.catch_up()
-        service.holder.refresh()
-        return service
+        app = App(settings, store, now and Clock(settings.zone, now))
+        self._closers.append(app.close)
+        app.check_tables()
+        app.follower.catch_up()
+        app.current.refresh()
+        return app
 
     def worker(self, **options):
-        service = self.service(**options)
-        api = Api(create_app(service))
-        api.service = service
+        app = self.app(**options)
+        api = Api(create_app(app))
+        api.app = app
         return api
 
     @cached_property

@@ -3,7 +3,7 @@
 import time
 from contextlib import nullcontext
 
-from adtarget.store.base import StoreAway
+from adtarget.storage.stores.base import StoreUnavailable
 
 _TRIPS = ("get", "scan", "put", "swap", "delete")
 
@@ -47,7 +47,7 @@ class Faulty(Watched):
         if len(self.calls) != self.fail_at:
             return send()
         self.held.append(send)
-        raise StoreAway("timed out")
+        raise StoreUnavailable("timed out")
 
     def tick(self):
         time.sleep(0.0011)

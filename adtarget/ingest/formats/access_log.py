@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, unquote
 
-from adtarget.ingest.records import Options, Reading, Record, Shape, plain
+from adtarget.ingest.records import FileSchema, Options, Reading, Record, plain
 
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
 LINE = re.compile(
@@ -15,7 +15,7 @@ _PARAMETERS = {"adId": "adId", "userId": "userId", "placement": "placement"}
 _NO_AD = "has no ad id in its URL; see --map adId=PARAMETER and --ad-pattern"
 
 
-def read(lines: Iterator[str], shape: Shape, options: Options) -> Reading:
+def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
     parameters = _PARAMETERS | dict(options.columns)
     columns = {"ip": "the client", "time": "the time", "link": "Referer", "userAgent": "User-Agent"}
     columns |= {name: f"?{parameter}=" for name, parameter in parameters.items()}

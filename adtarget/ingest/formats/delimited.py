@@ -6,21 +6,21 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from adtarget.ingest.header import SEARCHED_ROWS, Cells, find_header, to_records
-from adtarget.ingest.records import LINE_CHARACTERS, Options, Reading, Record, Shape
+from adtarget.ingest.records import LINE_CHARACTERS, FileSchema, Options, Reading, Record
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 
 csv.field_size_limit(LINE_CHARACTERS)
 
 
-def read(lines: Iterator[str], shape: Shape, options: Options) -> Reading:
+def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
     head = list(islice(lines, SEARCHED_ROWS))
     trials = [(n, mark) for n, line in enumerate(head) if line.strip() for mark in _SEPARATORS]
     rows = [
         (trial, next(csv.reader([head[trial[0]]], delimiter=trial[1], skipinitialspace=True)))
         for trial in trials
     ]
-    index, header = find_header(rows, shape, options)
+    index, header = find_header(rows, schema, options)
     above, separator = trials[index]
     skipped = above + 1 if header.cells else 0
     body = _rows(chain(head[skipped:], lines), separator, skipped)

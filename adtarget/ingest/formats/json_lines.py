@@ -8,23 +8,23 @@ import orjson
 
 from adtarget.domain.errors import Problem
 from adtarget.ingest.header import match, no_column
-from adtarget.ingest.records import Options, Reading, Record, Shape
+from adtarget.ingest.records import FileSchema, Options, Reading, Record
 
 _SAMPLED_LINES = 1000
 
 
-def read(lines: Iterator[str], shape: Shape, options: Options) -> Reading:
+def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
     head = list(islice(lines, _SAMPLED_LINES))
     if "".join(head).lstrip().startswith("["):
         raise Problem("this is one JSON list; write an object to a line, as jq -c '.[]' does")
     keys = list(dict.fromkeys(key for line in head for key in _object(line) or ()))
-    places, missing = match(keys, shape, options)
+    places, missing = match(keys, schema, options)
     if missing and keys:
         raise no_column(missing, keys)
 
     @lru_cache(256)
     def sources(names: tuple[str, ...]) -> list[tuple[str, str]]:
-        return [(name, names[place]) for name, place in match(names, shape, options)[0].items()]
+        return [(name, names[place]) for name, place in match(names, schema, options)[0].items()]
 
     def records() -> Iterator[Record]:
         for number, line in enumerate(chain(head, lines), 1):

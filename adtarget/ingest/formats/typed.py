@@ -9,10 +9,10 @@ from zipfile import BadZipFile
 
 from adtarget.domain.errors import Problem
 from adtarget.ingest.header import SEARCHED_ROWS, Cells, find_header, to_records
-from adtarget.ingest.records import Options, Reading, Shape
+from adtarget.ingest.records import FileSchema, Options, Reading
 
 
-def read_parquet(file: IO[bytes], shape: Shape, options: Options) -> Reading:
+def read_parquet(file: IO[bytes], schema: FileSchema, options: Options) -> Reading:
     import pyarrow
     from pyarrow.parquet import ParquetFile
 
@@ -28,10 +28,10 @@ def read_parquet(file: IO[bytes], shape: Shape, options: Options) -> Reading:
         except pyarrow.ArrowException as error:
             raise Problem(f"this is not a whole Parquet file: {error}") from None
 
-    return _read("Parquet", rows(), shape, options)
+    return _read("Parquet", rows(), schema, options)
 
 
-def read_xlsx(file: IO[bytes], shape: Shape, options: Options) -> Reading:
+def read_xlsx(file: IO[bytes], schema: FileSchema, options: Options) -> Reading:
     """The first sheet that has the required columns."""
     from openpyxl import load_workbook
 
@@ -45,15 +45,17 @@ def read_xlsx(file: IO[bytes], shape: Shape, options: Options) -> Reading:
         sheet.reset_dimensions()
         rows = enumerate(([_sheet_value(cell) for cell in row] for row in sheet.iter_rows()), 1)
         try:
-            return _read(f'xlsx, sheet "{sheet.title}"', rows, shape, options)
+            return _read(f'xlsx, sheet "{sheet.title}"', rows, schema, options)
         except Problem as error:
             problems.append(error)
     raise problems[0]
 
 
-def _read(name: str, rows: Iterator[tuple[int, Cells]], shape: Shape, options: Options) -> Reading:
+def _read(
+    name: str, rows: Iterator[tuple[int, Cells]], schema: FileSchema, options: Options
+) -> Reading:
     head = list(islice(rows, SEARCHED_ROWS))
-    index, header = find_header(head, shape, options)
+    index, header = find_header(head, schema, options)
     body = chain(head[index + 1 :] if header.cells else head, rows)
     return header.reading(name, to_records(header, body))
 

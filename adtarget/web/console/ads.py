@@ -10,12 +10,12 @@ from adtarget.domain.errors import Invalid, Problem
 from adtarget.domain.fields import parse_field
 from adtarget.ingest import sources
 from adtarget.ingest.ads import AdLoader
+from adtarget.ingest.counts import LoadCounts
 from adtarget.ingest.loading import load
 from adtarget.ingest.records import Options
-from adtarget.ingest.tally import Tally
-from adtarget.web.ads import find_ads, no_such_ad
+from adtarget.web.api.ads import find_ads, no_such_ad
 from adtarget.web.console.session import go, page, routes
-from adtarget.web.context import service
+from adtarget.web.context import app
 
 _PAGE = 25
 _STOPPED = {
@@ -38,15 +38,15 @@ _LABELS = {
 
 @routes.get("/ads")
 def ads() -> Response:
-    held, words = service(), request.args.get("q", "").strip()
+    words = request.args.get("q", "").strip()
     first = max(0, request.args.get("offset", 0, int))
     # An id, an industry or a merchant is matched whole, and anything else is searched for.
-    exact = held.catalogue.get(words)
+    exact = app.catalogue.get(words)
     found = (exact and [exact]) or (words and (find_ads(words) or find_ads(merchant=words)))
     found = found or find_ads(words=words)
     shown = found[first : first + _PAGE]
-    accounts, now = held.accounts.get([ad.id for ad in shown]), held.clock.now()
-    today = held.clock.day(now)
+    accounts, now = app.accounts.get([ad.id for ad in shown]), app.clock.now()
+    today = app.clock.day(now)
     rules = {
         ad.id: schedule_refusal(ad, now) or accounts.get(ad.id, Account()).refusal(ad, today)
         for ad in shown
@@ -67,9 +67,9 @@ def ads() -> Response:
 @routes.route("/ad", methods=["GET", "POST"])
 def ad() -> Response:
     """The form for the ad named by `id`, or for a new one."""
-    ad_id, held = request.args.get("id"), service()
+    ad_id = request.args.get("id")
     if request.method == "GET":
-        found = ad_id and held.adverts.get([ad_id]).get(ad_id)
+        found = ad_id and app.adverts.get([ad_id]).get(ad_id)
         if ad_id and not found:
             raise no_such_ad(ad_id)
         fields = (ad_fields(found) if found else {}).items()
@@ -79,9 +79,9 @@ def ad() -> Response:
     given = {name: request.form.get(name, "") for name in AD_FIELDS}
     try:
         new_id = ad_id or parse_field("adId", values.name, given["adId"])
-        if not ad_id and held.adverts.stored_fields([new_id]):
+        if not ad_id and app.adverts.stored_fields([new_id]):
             raise Invalid("adId", "is taken by another ad")
-        held.editor.replace(new_id, given)
+        app.editor.replace(new_id, given)
     except Invalid as error:
         return _form(ad_id, dict(given), error)
     return go("ads", q=new_id, saved=1)
@@ -90,7 +90,7 @@ def ad() -> Response:
 @routes.post("/ads/status")
 def set_status() -> Response:
     ad_id = parse_field("adId", values.name, request.form["id"])
-    if not service().editor.merge(ad_id, {"status": request.form["status"]}):
+    if not app.editor.merge(ad_id, {"status": request.form["status"]}):
         raise no_such_ad(ad_id)
     return go("ads", q=request.form.get("q"), offset=request.form.get("offset"))
 
@@ -99,23 +99,23 @@ def set_status() -> Response:
 def upload() -> Response:
     if request.method == "GET":
         return page("upload")
-    held, file, tally = service(), request.files["file"], Tally()
+    file, counts = request.files["file"], LoadCounts()
     encoding = parse_field(
         "encoding",
         values.one_of("utf-8", "gbk", "cp1252", "utf-16"),
         request.form.get("encoding", "utf-8"),
     )
-    loader, name = AdLoader(held.adverts, held.feed, held.clock.zone), file.filename or "the file"
+    loader, name = AdLoader(app.adverts, app.feed, app.clock.zone), file.filename or "the file"
     try:
         with sources.reading(
-            file.stream, name, loader.shape, Options(encoding=encoding)
+            file.stream, name, loader.schema, Options(encoding=encoding)
         ) as reading:
-            load(loader, tally, name, reading.records)
+            load(loader, counts, name, reading.records)
     except Problem as error:
-        return page("upload", 422, tally=tally, problem=str(error))
+        return page("upload", 422, counts=counts, problem=str(error))
     finally:
         loader.finish()
-    return page("upload", tally=tally)
+    return page("upload", counts=counts)
 
 
 def _form(ad_id: str | None, given: dict[str, object], error: Invalid | None = None) -> Response:

@@ -8,10 +8,10 @@ from flask import request
 from werkzeug import Response
 
 from adtarget.domain.fields import parse_field
-from adtarget.reports.question import Question, parse_day
-from adtarget.store.base import StoreAway
+from adtarget.reports.query import ReportQuery, parse_day
+from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.console.session import page, routes
-from adtarget.web.context import service
+from adtarget.web.context import app
 
 _DAYS = 14
 _AUDIENCES = {"gender": "Gender", "ageGroup": "Age group", "industry": "Industry"} | {
@@ -22,12 +22,12 @@ _AUDIENCES = {"gender": "Gender", "ageGroup": "Age group", "industry": "Industry
 
 @routes.get("")
 def overview() -> Response:
-    held, live = service(), service().figures
-    health = {"ads": len(held.catalogue), "waiting": len(held.openings.waiting())}
+    live = app.figures
+    health = {"ads": len(app.catalogue), "waiting": len(app.spool.files())}
     try:
-        if held.follower.store_is_slow():
-            raise StoreAway("slow")
-        today = date.fromisoformat(held.clock.day(held.clock.now()))
+        if app.follower.store_is_slow():
+            raise StoreUnavailable("slow")
+        today = date.fromisoformat(app.clock.day(app.clock.now()))
         days = [str(today - timedelta(back)) for back in reversed(range(_DAYS))]
         by_day = {row["day"]: row for row in live.totals((days[0], days[-1]))}
         if not by_day and (earlier := live.totals(("1970-01-01", days[0]))):
@@ -46,12 +46,12 @@ def overview() -> Response:
             rows=rows,
             spend=sum(Decimal(row["spend"]) for row in rows),
             reach=live.visitors(span),
-            trending=[(held.catalogue.get(row["adId"]), row) for row in live.trending(6)],
+            trending=[(app.catalogue.get(row["adId"]), row) for row in live.trending(6)],
             sources=live.sources(span, 6),
             waits={"Impression to click": live.waits("toClick", span)}
             | {"Click to purchase": live.waits("toPurchase", span)},
         )
-    except StoreAway:
+    except StoreUnavailable:
         return page(
             "overview", **health, away=True, problem="The store is away. Pushes are degraded."
         )
@@ -59,11 +59,11 @@ def overview() -> Response:
 
 @routes.get("/audience")
 def audience() -> Response:
-    snapshot, given = service().holder.snapshot, request.args
+    snapshot, given = app.current.snapshot, request.args
     groups = list(filter(None, given.getlist("by")))
     first, last = (given.get(n) and parse_field(n, parse_day, given[n]) for n in ("from", "to"))
     asked = (
-        service().analysis.reports["audience"](Question(first or None, last or None, by=groups))
+        app.analysis.reports["audience"](ReportQuery(first or None, last or None, by=groups))
         if groups
         else None
     )
@@ -75,14 +75,14 @@ def audience() -> Response:
 
 @routes.get("/baskets")
 def baskets() -> Response:
-    snapshot = service().holder.snapshot
+    snapshot = app.current.snapshot
     pairs = snapshot and snapshot.json("summary", "baskets")
-    return page("baskets", pairs=pairs, find=service().catalogue.get)
+    return page("baskets", pairs=pairs, find=app.catalogue.get)
 
 
 @routes.get("/strategies")
 def strategies() -> Response:
-    settings, snapshot = service().settings, service().holder.snapshot
+    settings, snapshot = app.settings, app.current.snapshot
     kept = settings.home / "evaluation.json"
     return page(
         "strategies",

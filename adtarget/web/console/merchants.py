@@ -5,26 +5,26 @@ from flask import request
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
-from adtarget.advice.advisor import KINDS
 from adtarget.domain import values
 from adtarget.domain.fields import parse_field
+from adtarget.reports.advice.advisor import KINDS
 from adtarget.web.auth import own_merchant
 from adtarget.web.console.session import go, page, routes
-from adtarget.web.context import service
+from adtarget.web.context import app
 
 
 @routes.get("/merchant")
 def merchant() -> Response:
-    held, comp = service(), own_merchant(request.args.get("comp", "").strip() or None)
+    comp = own_merchant(request.args.get("comp", "").strip() or None)
     if not comp:
-        names = dict.fromkeys(ad.merchant for ad in held.catalogue.ranked()[:500])
+        names = dict.fromkeys(ad.merchant for ad in app.catalogue.ranked()[:500])
         return page("merchant", examples=sorted(list(names)[:30]))
-    snapshot = held.holder.snapshot
+    snapshot = app.current.snapshot
     advice = {
-        kind: orjson.loads(held.advisor.answer(comp, kind))[KINDS[kind][0]][:15] for kind in KINDS
+        kind: orjson.loads(app.advisor.answer(comp, kind))[KINDS[kind][0]][:15] for kind in KINDS
     }
     delivery = snapshot and snapshot.json("delivery", comp)
-    return page("merchant", comp=comp, delivery=delivery, find=held.catalogue.get, **advice)
+    return page("merchant", comp=comp, delivery=delivery, find=app.catalogue.get, **advice)
 
 
 @routes.post("/merchant/mark")
@@ -33,6 +33,6 @@ def mark() -> Response:
     comp = own_merchant(form["comp"]) or ""
     kind = parse_field("kind", values.one_of(*KINDS), form["kind"])
     status = parse_field("status", values.one_of("adopted", "dismissed"), form["status"])
-    if not service().advisor.mark(comp, kind, form["item"], status):
+    if not app.advisor.mark(comp, kind, form["item"], status):
         raise NotFound("That suggestion is no longer offered.")
     return go("merchant", comp=comp, _anchor=kind)

@@ -11,13 +11,13 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from werkzeug import Response
 from werkzeug.exceptions import Forbidden, HTTPException
 
-from adtarget.access.keys import AD_SERVER, MERCHANT, key_hash
+from adtarget.app.keys import AD_SERVER, MERCHANT, key_hash
 from adtarget.domain import times
 from adtarget.domain.errors import Invalid, Problem
-from adtarget.store.base import StoreAway
-from adtarget.web.auth import grant_for
-from adtarget.web.context import service
-from adtarget.web.links import public_url
+from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.web.auth import find_key
+from adtarget.web.context import app
+from adtarget.web.public.links import public_url
 
 routes = Blueprint("console", __name__, url_prefix="/console")
 
@@ -31,8 +31,7 @@ _POLICY = (
 
 
 def page(name: str, status: int = 200, **values: Any) -> Response:
-    held = service()
-    shared = {"snapshot": held.holder.snapshot, "currency": held.settings.currency}
+    shared = {"snapshot": app.current.snapshot, "currency": app.settings.currency}
     return Response(
         render_template(f"console/{name}.html", **shared, **values), status, mimetype="text/html"
     )
@@ -44,10 +43,10 @@ def go(endpoint: str, **values: Any) -> Response:
 
 def signed_in(key: str) -> Response:
     """The cookie holds the key's hash, so revoking the key ends the session."""
-    grant = grant_for(service(), key_hash(key.strip()))
-    if grant is None or grant.role == AD_SERVER:
+    api_key = find_key(key_hash(key.strip()))
+    if api_key is None or api_key.role == AD_SERVER:
         return page("sign_in", 401, problem="That is not an admin's or a merchant's key.")
-    response = go("merchant" if grant.role == MERCHANT else "overview")
+    response = go("merchant" if api_key.role == MERCHANT else "overview")
     cookie = _serializer().dumps([key_hash(key.strip()), token_hex(16)])
     secure = public_url().startswith("https:")
     path = url_for("console.overview")
@@ -66,14 +65,14 @@ def _admit() -> Response | None:
         hashed, token = _serializer().loads(request.cookies.get(_COOKIE, ""), _SESSION_SECONDS)
     except BadData:
         return go("sign_in")
-    if (grant := grant_for(service(), hashed)) is None:
+    if (api_key := find_key(hashed)) is None:
         return go("sign_in")
-    g.grant, g.token = grant, token
+    g.api_key, g.token = api_key, token
     if request.endpoint == "console.upload":
         request.max_content_length = 32 * 1024 * 1024
     if is_post and not compare_digest(request.form.get("token", "").encode(), token.encode()):
         raise Forbidden("The form is out of date, or from another site. Reload it and try again.")
-    if grant.role == MERCHANT and request.endpoint not in _FOR_MERCHANTS:
+    if api_key.role == MERCHANT and request.endpoint not in _FOR_MERCHANTS:
         if request.endpoint == "console.overview":
             return go("merchant")
         raise Forbidden("A merchant's key shows only that merchant's page.")
@@ -104,7 +103,9 @@ def _failed(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return page("base", error.code or 500, problem=error.description)
     problem = (
-        "The store is away. Try again shortly." if isinstance(error, StoreAway) else str(error)
+        "The store is away. Try again shortly."
+        if isinstance(error, StoreUnavailable)
+        else str(error)
     )
     return page("base", 422 if isinstance(error, Invalid) else 503, problem=problem)
 
@@ -136,9 +137,9 @@ def duration(seconds: float) -> str:
 
 @routes.app_template_filter()
 def age(moment: int) -> str:
-    return duration(max(0, service().clock.now() - moment) / times.SECOND)
+    return duration(max(0, app.clock.now() - moment) / times.SECOND)
 
 
 def _serializer() -> URLSafeTimedSerializer:
-    secret = service().secrets.signing
+    secret = app.secrets.signing
     return URLSafeTimedSerializer(secret, "console", signer_kwargs={"digest_method": sha256})

@@ -11,20 +11,20 @@ from typing import Any
 from flask import Response, request
 from marshmallow import ValidationError
 
-from adtarget.access.keys import AD_SERVER
+from adtarget.app.keys import AD_SERVER
+from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.visit import AdRequest, Visit
 from adtarget.domain import values, visitors
 from adtarget.domain.ads import Ad
 from adtarget.domain.errors import Invalid
-from adtarget.targeting.strategies.base import Candidate
-from adtarget.targeting.visit import Ask, Visit
-from adtarget.web import visitor
+from adtarget.web import browser
 from adtarget.web.auth import open_to
-from adtarget.web.context import json_response, service
+from adtarget.web.context import app, json_response
 from adtarget.web.errors import first_invalid
-from adtarget.web.links import public_url, tracking_links
 from adtarget.web.openapi import Routes, json_body
 from adtarget.web.openrtb import markup
 from adtarget.web.openrtb.request import BidRequest, allows_targeting
+from adtarget.web.public.links import public_url, tracking_links
 
 routes = Routes("openrtb", __name__, description="An OpenRTB 2.6 bidder.")
 
@@ -48,7 +48,7 @@ def bid() -> Response:
     except (Invalid, ValidationError) as error:
         problem = error if isinstance(error, Invalid) else first_invalid(error)
         return json_response({"error": str(problem), "field": problem.field}, 400)
-    visit = service().decider.visit(_ask(asked))
+    visit = app.decider.visit(_ad_request(asked))
     seats: dict[str, list[Part]] = {}
     taken: set[str] = set()
     reason = None
@@ -56,8 +56,8 @@ def bid() -> Response:
         if reason := _slot_refusal(asked, slot):
             continue
         placement, rule = _or_none(values.name, slot.get("tagid")), partial(_refusal, asked, slot)
-        ask = visit.ask._replace(placement=placement, excluded=taken, slot_rule=rule)
-        decision = service().decider.choose(replace(visit, ask=ask))
+        ad_request = visit.request._replace(placement=placement, excluded=taken, slot_rule=rule)
+        decision = app.decider.choose(replace(visit, request=ad_request))
         for chosen in decision.ads:
             taken.add(chosen.ad.id)
             seats.setdefault(chosen.ad.merchant, []).append(
@@ -66,15 +66,15 @@ def bid() -> Response:
     if not seats:
         return Response(status=204, headers=_VERSION | {"X-No-Bid": reason or "no eligible ad"})
     seatbid = [{"seat": seat, "bid": bids} for seat, bids in seats.items()]
-    currency = service().settings.currency
+    currency = app.settings.currency
     response = json_response({"id": asked["id"], "cur": currency, "seatbid": seatbid})
     response.headers.update(_VERSION)
     return response
 
 
-def _ask(asked: Part) -> Ask:
+def _ad_request(asked: Part) -> AdRequest:
     device, user = asked.get("device", {}), asked.get("user", {})
-    return Ask(
+    return AdRequest(
         ip=_or_none(visitors.address, device.get("ip") or device.get("ipv6")),
         user_id=_or_none(values.name, user.get("buyeruid") or user.get("id")),
         limit=1,
@@ -82,12 +82,12 @@ def _ask(asked: Part) -> Ask:
         words=_or_none(values.text, asked.get("site", {}).get("search")),
         area=device.get("geo", {}).get("city"),
         country=_or_none(values.name, device.get("geo", {}).get("country")),
-        consent=allows_targeting(asked) and not visitor.refuses_tracking(),
+        consent=allows_targeting(asked) and not browser.refuses_tracking(),
     )
 
 
 def _slot_refusal(asked: Part, slot: Part) -> str | None:
-    currency = service().settings.currency
+    currency = app.settings.currency
     if currency not in map(str.upper, asked.get("cur") or [currency]):
         return f"the bid would be in {currency}"
     if slot.get("bidfloor", 0) > 0 and (slot.get("bidfloorcur") or "USD").upper() != currency:
@@ -141,7 +141,7 @@ def _bid(asked: Part, slot: Part, visit: Visit, chosen: Candidate) -> Part:
 
 def _price(ad: Ad) -> Decimal:
     """What a thousand impressions are expected to earn."""
-    return round(ad.money * Decimal(str(service().settings.click_rate)) * 1000, 6)
+    return round(ad.money * Decimal(str(app.settings.click_rate)) * 1000, 6)
 
 
 def _within(categories: Iterable[str], listed: Iterable[str]) -> bool:

@@ -1,1 +1,0 @@
-"""Keys that callers show, and the secrets that the service signs and hashes with."""

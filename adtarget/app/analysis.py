@@ -1,0 +1,103 @@
+"""Builds, evaluation and reports."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from adtarget.app.core import Core
+from adtarget.billing.spending import Spending
+from adtarget.reports.delivery import Delivery
+from adtarget.reports.live import live
+from adtarget.reports.query import Report, ReportQuery
+from adtarget.storage.tables.meta import Meta
+
+if TYPE_CHECKING:
+    # The batch engines are imported only when used, which keeps workers small and starts quick.
+    from adtarget.offline.batch.session import QuerySession
+    from adtarget.offline.builder import Builder
+
+
+class Analysis:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        delivery = Delivery(
+            core.ledger, core.erasures, core.catalogue, core.clock, core.settings.currency
+        )
+        self.reports: dict[str, Callable[[ReportQuery], Report]] = {
+            "delivery": delivery.delivery,
+            "charges": delivery.charges,
+            "audience": self._audience,
+            "live": self._live,
+            "baskets": self._baskets,
+            "adoption": self._adoption,
+        }
+
+    def session(self) -> "QuerySession":
+        from adtarget.offline.batch.archive import Archive
+        from adtarget.offline.batch.session import QuerySession
+
+        source = self._core.secrets.hashed(str(self._core.store))
+        archive = Archive(
+            self._archive_folder, self._core.ledger, self._core.erasures, self._core.eraser, source
+        )
+        return QuerySession(archive, self._core.settings)
+
+    def builder(self) -> "Builder":
+        from adtarget.offline.builder import Builder
+
+        leases = Meta(self._core.store, "lease:")
+        return Builder(
+            self.session(),
+            self._core.adverts,
+            self._core.users,
+            self._core.feedback,
+            self._core.snapshots,
+            self._core.notices,
+            leases,
+            self._core.settings,
+        )
+
+    def evaluate(self, strategies: Sequence[str] = (), most_clicks: int = 50_000) -> Report:
+        """The result is also kept in the home folder, for the console."""
+        from adtarget.offline.evaluation.evaluate import evaluate
+
+        self._core.decider.random.seed(1)
+        decider = replace(
+            self._core.decider, spending=Spending(self._core.catalogue, self._core.accounts)
+        )
+        result = evaluate(self.session(), decider, self._core.users, strategies, most_clicks)
+        draft = self._core.settings.home / "evaluation.new"
+        draft.write_bytes(orjson.dumps(result))
+        draft.replace(draft.with_suffix(".json"))
+        return result
+
+    def refresh_archive(self) -> None:
+        """Carry a purge through to the Parquet copy, where there is one."""
+        if self._archive_folder.exists():
+            with self.session().engine():
+                pass
+
+    @property
+    def _archive_folder(self) -> Path:
+        return (self._core.settings.build_folder or self._core.settings.home / "build") / "archive"
+
+    def _audience(self, query: ReportQuery) -> Report:
+        from adtarget.offline.audience import audience
+
+        return audience(self.session(), self._core.catalogue, self._core.clock, query)
+
+    def _live(self, query: ReportQuery) -> Report:
+        self._core.live.save()
+        return live(self._core.figures, query)
+
+    def _baskets(self, query: ReportQuery) -> Report:
+        from adtarget.offline.baskets import baskets
+
+        return baskets(self.session(), self._core.catalogue, self._core.clock, query)
+
+    def _adoption(self, query: ReportQuery) -> Report:
+        self._core.current.refresh()
+        return {"rows": self._core.advisor.adoption(query.comp)}

@@ -1,0 +1,81 @@
+"""What a worker does in the background."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from filelock import FileLock, Timeout
+
+from adtarget.app.core import Core
+from adtarget.domain.errors import Problem
+from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.storage.sync import follower
+from adtarget.storage.sync.scheduler import Scheduler
+from adtarget.tracking.sketches.collector import SAVE_SECONDS
+
+log = logging.getLogger(__name__)
+
+
+class BackgroundJobs:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._scheduler: Scheduler | None = None
+        self._electing = threading.Lock()
+        self._leader_lock = FileLock(core.settings.home / "chores.lock", thread_local=False)
+
+    def start(self) -> None:
+        """Load what a worker keeps in memory, and keep it up to date from here on."""
+        self._scheduler = scheduler = Scheduler()
+        scheduler.repeat("checking in", self._core.follower.check_in, follower.CHECK_IN_SECONDS)
+        for load in (self._follow, self._core.current.refresh):
+            try:
+                load()
+            except Problem as error:
+                log.warning("not ready yet: %s", error)
+        poll = self._core.settings.snapshot_poll or (0.25 if self._core.snapshots.is_local else 5)
+        scheduler.repeat("looking for a snapshot", self._core.current.refresh, poll)
+        if notices := self._core.notices:
+            scheduler.repeat(
+                "awaiting notices",
+                lambda: self._core.current.refresh() if notices.wait(1) else None,
+                0.05,
+            )
+        scheduler.repeat("following changes", self._follow, follower.POLL_SECONDS)
+        scheduler.repeat("saving live figures", self._core.live.save, SAVE_SECONDS)
+        rescan = self._on_leader(self._core.editor.announce_shell_edits)
+        scheduler.repeat("looking for shell edits", rescan, pause=2, share=0.005)
+        scheduler.repeat("syncing to disk", self._on_leader(self._core.store.flush), pause=0.5)
+        scheduler.repeat(
+            "storing waiting clicks", self._on_leader(self._core.link_recorder.drain), pause=0.5
+        )
+        scheduler.repeat("pruning", self._on_leader(self._prune), pause=600, share=0.01)
+
+    def stop(self) -> None:
+        if self._scheduler:
+            self._scheduler.stop()
+            with suppress(StoreUnavailable):
+                self._core.follower.check_out()
+        self._leader_lock.release(force=True)
+
+    def _follow(self) -> None:
+        if not self._core.follower.loaded:
+            self._core.check_tables()
+            self._core.follower.check_in()
+        self._core.follower.poll()
+
+    def _on_leader(self, work: Callable[[], object]) -> Callable[[], None]:
+        """The work, done only by the one worker here that holds the lock."""
+
+        def job() -> None:
+            with self._electing, suppress(Timeout):
+                if not self._leader_lock.is_locked:
+                    self._leader_lock.acquire(blocking=False)
+            if self._leader_lock.is_locked and self._core.follower.loaded:
+                work()
+
+        return job
+
+    def _prune(self) -> None:
+        self._core.repeats.prune()
+        self._core.pairer.prune(self._core.clock.now())

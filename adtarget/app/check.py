@@ -1,0 +1,82 @@
+"""Compares the derived rows with the ledger, and mends them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from adtarget.billing.reconcile import Reconciliation
+from adtarget.catalogue.index import TOPIC
+from adtarget.domain import times
+from adtarget.domain.visitors import user_key
+from adtarget.storage.tables.accounts import Accounts
+from adtarget.storage.tables.feed import ChangeFeed
+from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.storage.tables.users import Users
+from adtarget.visitors.erasure_filter import ErasureFilter
+from adtarget.visitors.histories import HistoryWriter
+
+_BATCH = 20_000
+_IN_FLIGHT = 10 * times.SECOND
+
+
+@dataclass(slots=True)
+class Findings:
+    events: int = 0
+    visitors: int = 0
+    typed: int = 0
+    """Rows whose latest click was typed in the shell. The ledger lacks it, and it is kept."""
+    hidden: int = 0
+    """Events that are erased or past retention, and not yet purged."""
+    wrong_rows: set[str] = field(default_factory=set)
+    wrong_accounts: set[str] = field(default_factory=set)
+
+    @property
+    def clean(self) -> bool:
+        return not (self.wrong_rows or self.wrong_accounts)
+
+
+@dataclass(frozen=True, slots=True)
+class StoreChecker:
+    ledger: Ledger
+    users: Users
+    accounts: Accounts
+    histories: HistoryWriter
+    erasures: ErasureFilter
+    feed: ChangeFeed
+    clock: times.Clock
+
+    def check(self, repair: bool) -> Findings:
+        findings = Findings()
+        spend = Reconciliation(self.accounts, self.ledger)
+        awaiting_purge = set()
+        events = self.ledger.scan()
+        while batch := list(islice(events, _BATCH)):
+            findings.events += len(batch)
+            findings.wrong_rows |= self._check_rows(batch, repair)
+            for stored in batch:
+                spend.see(stored)
+                if self.erasures.hides(event := stored.event):
+                    findings.hidden += 1
+                    awaiting_purge |= {event.ip, user_key(event.user_id or "")}
+        # Hiding a visitor's events can uncover older ones, which only a repair brings back.
+        findings.wrong_rows -= awaiting_purge
+        findings.wrong_accounts = spend.wrong(repair)
+        if repair and findings.wrong_accounts:
+            self.feed.publish(TOPIC, findings.wrong_accounts)
+        for _, history in self.users.scan():
+            findings.visitors += 1
+            findings.typed += history.is_typed
+        return findings
+
+    def _check_rows(self, batch: Sequence[StoredEvent], repair: bool) -> set[str]:
+        """A row is right if merging its events into it would change nothing."""
+        keys, change = self.histories.additions(batch)
+        wrong = self.users.would_change(keys, change)
+        if wrong and any(self.clock.now() - stored.arrived < _IN_FLIGHT for stored in batch):
+            # An event may be between the ledger and its row.
+            time.sleep(0.5)
+            wrong = self.users.would_change(wrong, change)
+        if repair:
+            self.users.change(wrong, change)
+        return wrong

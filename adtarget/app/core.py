@@ -1,0 +1,175 @@
+"""The objects that every command and worker has, wired together."""
+
+from functools import cached_property
+from random import Random
+from secrets import token_hex
+
+from filelock import FileLock
+
+from adtarget.app.check import StoreChecker
+from adtarget.app.keys import TOPIC as KEYS
+from adtarget.app.keys import Keys, key_hash
+from adtarget.billing.biller import Biller
+from adtarget.billing.repeat_clicks import RepeatClickFilter
+from adtarget.billing.spending import Spending
+from adtarget.catalogue import index
+from adtarget.catalogue.editor import AdEditor
+from adtarget.catalogue.search import Search
+from adtarget.decision.decider import Decider
+from adtarget.decision.models import classifier, ranker
+from adtarget.decision.snapshots.current import CurrentSnapshot
+from adtarget.decision.snapshots.notices import SnapshotNotices
+from adtarget.decision.snapshots.snapshot import Snapshot
+from adtarget.decision.snapshots.store import SnapshotStore
+from adtarget.decision.strategies import all_strategies
+from adtarget.domain.settings import Settings
+from adtarget.domain.times import Clock
+from adtarget.reports.advice.advisor import Advisor
+from adtarget.reports.advice.feedback import TOPIC as FEEDBACK
+from adtarget.reports.advice.feedback import Feedback
+from adtarget.storage.secrets import TOPIC as SECRETS
+from adtarget.storage.secrets import Secrets
+from adtarget.storage.stores.base import Store
+from adtarget.storage.stores.opening import open_store
+from adtarget.storage.sync import follower
+from adtarget.storage.tables import layout
+from adtarget.storage.tables.accounts import Accounts
+from adtarget.storage.tables.adverts import Adverts
+from adtarget.storage.tables.allowed_clicks import AllowedClicks
+from adtarget.storage.tables.feed import ChangeFeed
+from adtarget.storage.tables.ledger import Ledger
+from adtarget.storage.tables.meta import Meta
+from adtarget.storage.tables.sketches import Sketches
+from adtarget.storage.tables.users import Users
+from adtarget.tracking.enricher import EventEnricher
+from adtarget.tracking.link_recorder import LinkRecorder
+from adtarget.tracking.links import Links
+from adtarget.tracking.recorder import Recorder
+from adtarget.tracking.sketches.collector import SketchCollector
+from adtarget.tracking.sketches.interest import InterestFilter
+from adtarget.tracking.sketches.live import LiveFigures
+from adtarget.tracking.sketches.waits import EventPairer
+from adtarget.tracking.spool import Spool
+from adtarget.visitors.eraser import Eraser
+from adtarget.visitors.erasure_filter import TOPIC as ERASURES
+from adtarget.visitors.erasure_filter import ErasureFilter
+from adtarget.visitors.geoip import GeoLocator
+from adtarget.visitors.histories import HistoryWriter
+
+
+class Core:
+    def __init__(
+        self, settings: Settings, store: Store | None = None, clock: Clock | None = None
+    ) -> None:
+        settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.settings = settings
+        self.clock = clock = clock or Clock(settings.zone)
+        self.store = store = store or open_store(settings)
+
+        self.feed = ChangeFeed(store)
+        self.adverts = Adverts(store, clock.zone)
+        self.accounts = Accounts(store)
+        self.ledger = Ledger(store, clock)
+
+        self.secrets = Secrets(Meta(store, "secret:"), settings.secret)
+        self.keys = Keys(Meta(store, "key:"), self.feed, clock)
+        self.erasures = ErasureFilter(
+            Meta(store, "erased:"), self.secrets, clock, settings.retention_days
+        )
+        self.users = Users(store, self.erasures.redact)
+        sketches = Sketches(store)
+        self.figures = LiveFigures(sketches, self.erasures, clock)
+        self.eraser = Eraser(
+            self.erasures, self.users, self.ledger, self.feed, clock, self.figures.purge
+        )
+
+        self.catalogue = catalogue = index.Catalogue(self.adverts)
+        self.spending = Spending(catalogue, self.accounts)
+        self.editor = AdEditor(self.adverts, self.feed, catalogue, self.spending, clock.zone)
+
+        self.snapshots = SnapshotStore(settings.snapshots or str(settings.home / "snapshots"))
+        self.notices = SnapshotNotices(settings.redis_url) if settings.redis_url else None
+        self.current = CurrentSnapshot(self.snapshots, settings.home / "copies", self._warm_up)
+        self.feedback = Feedback(Meta(store, "feedback:"), self.feed)
+        self.advisor = Advisor(self.current, self.feedback)
+
+        privacy: dict[str, follower.Topic] = {SECRETS: self.secrets, ERASURES: self.erasures}
+        self.privacy_follower = follower.FeedFollower(self.feed, privacy)
+        """For commands that touch visitors and have no need of the catalogue."""
+        topics: dict[str, follower.Topic] = privacy | {
+            KEYS: self.keys,
+            FEEDBACK: self.feedback,
+            index.TOPIC: self.spending,
+        }
+        self.follower = follower.FeedFollower(self.feed, topics)
+
+        self.interest = InterestFilter(sketches, self.erasures)
+        self.pairer = EventPairer(sketches, self.users, self.secrets)
+        self.live = SketchCollector(
+            sketches, self.interest, self.pairer, catalogue, self.erasures, clock
+        )
+
+        self.locator = GeoLocator(settings.geoip)
+        self.enricher = EventEnricher(self.secrets, self.locator)
+        self.histories = HistoryWriter(
+            self.users, self.erasures, catalogue.get, clock, settings.shared_users
+        )
+        self.repeats = RepeatClickFilter(AllowedClicks(store), clock, settings.flood)
+        self.biller = Biller(
+            self.ledger, self.accounts, self.repeats, catalogue, self.spending, self.feed, clock
+        )
+        self.recorder = Recorder(
+            store, self.ledger, self.enricher, self.erasures, self.histories, self.biller, self.live
+        )
+        self.links = Links(self.secrets)
+        self.spool = Spool(settings.home / "spool")
+        self.link_recorder = LinkRecorder(self.recorder, self.spool, self.follower.store_is_slow)
+
+        self.search = Search(catalogue)
+        random = Random()
+        self.decider = Decider(
+            self.users,
+            catalogue,
+            self.spending,
+            all_strategies(settings, self.search, self.erasures, random),
+            self.current,
+            self.locator.locate,
+            settings,
+            clock,
+            random,
+        )
+        self.checker = StoreChecker(
+            self.ledger, self.users, self.accounts, self.histories, self.erasures, self.feed, clock
+        )
+
+    def check_tables(self) -> None:
+        """Make sure that the store is usable. The embedded one sets itself up."""
+        if self.settings.store:
+            layout.verify(self.store)
+        else:
+            layout.create_missing(self.store)
+
+    @property
+    def ready(self) -> bool:
+        return self.follower.loaded and self.current.ready
+
+    @cached_property
+    def admin_key(self) -> str:
+        if self.settings.api_key:
+            return self.settings.api_key
+        path = self.settings.home / "api-key"
+        with FileLock(path.with_suffix(".lock")):
+            if not (path.exists() and path.read_text().strip()):
+                path.touch(mode=0o600)
+                path.write_text(token_hex(20) + "\n")
+            return path.read_text().strip()
+
+    @cached_property
+    def admin_key_hash(self) -> str:
+        return key_hash(self.admin_key)
+
+    def _warm_up(self, snapshot: Snapshot) -> None:
+        """Load the models that pushes will use before the swap, so that no push waits for it."""
+        if {self.settings.strategy, *dict(self.settings.experiment)} & {"best", "attributes"}:
+            snapshot.prepared(ranker.load)
+            snapshot.prepared(classifier.load)

@@ -1,0 +1,1 @@
+"""Charging clicks, and keeping ads within their budgets."""

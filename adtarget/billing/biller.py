@@ -1,0 +1,119 @@
+"""Charges each click at most once, and never past a budget.
+
+The account and the ledger are different rows, and nothing is atomic across rows. So a charge is
+first swapped into the account, as its `last`, and then copied to its event. Whoever changes the
+account next finishes that copy first. A crash or a timeout at any point thus loses nothing, and
+a retry finds its own charge in one place or the other.
+"""
+
+import threading
+from collections.abc import Callable
+
+from adtarget.billing.repeat_clicks import RepeatClickFilter
+from adtarget.billing.spending import Spending
+from adtarget.catalogue.index import TOPIC, Catalogue
+from adtarget.domain import times
+from adtarget.domain.ads import Ad
+from adtarget.domain.billing import Account, Charge, is_running
+from adtarget.domain.errors import Problem
+from adtarget.domain.events import IncomingEvent
+from adtarget.storage.tables.accounts import Accounts
+from adtarget.storage.tables.cells import attempts
+from adtarget.storage.tables.feed import ChangeFeed
+from adtarget.storage.tables.ledger import Ledger, StoredEvent
+
+Decide = Callable[[Account, StoredEvent], Charge | None]
+"""Gives the change to make to the account, a refusal, or None if there is nothing left to do."""
+
+
+class Biller:
+    def __init__(
+        self,
+        ledger: Ledger,
+        accounts: Accounts,
+        repeats: RepeatClickFilter,
+        catalogue: Catalogue,
+        spending: Spending,
+        feed: ChangeFeed,
+        clock: times.Clock,
+    ) -> None:
+        self._ledger = ledger
+        self._accounts = accounts
+        self._repeats = repeats
+        self._catalogue = catalogue
+        self._spending = spending
+        self._feed = feed
+        self._clock = clock
+        # Within a worker, clicks on one ad queue. Racing, most of their swaps would fail.
+        self._queues = [threading.Lock() for _ in range(64)]
+
+    def bill(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
+        event = stored.event
+        if not stored.is_billable or stored.bill != Charge():
+            return stored
+        ad = self._catalogue.get_fresh(event.ad_id or "")
+        reason = "unknown" if ad is None else None if is_running(ad, event.time) else "stopped"
+        reason = reason or self._repeats.refusal(incoming, stored)
+        if reason or ad is None:
+            return stored._replace(bill=self._ledger.refuse(stored.key, Charge(reason)))
+        day = self._clock.day(event.time)
+
+        def charge(account: Account, current: StoredEvent) -> Charge | None:
+            if current.bill != Charge():
+                return None
+            if refusal := account.refusal(ad, day):
+                return Charge(refusal)
+            amount = format(ad.money, "f")
+            return Charge(None, amount, ad.merchant, ad.industry, day, account.serial + 1)
+
+        account, settled = self._settle(ad.id, stored.key, charge)
+        if not settled.bill.amount:
+            self._repeats.release(incoming, stored)
+        self._announce_if_spent(ad, account, day)
+        return settled._replace(new=stored.new)
+
+    def void(self, key: bytes) -> StoredEvent:
+        """Take a charge back. Voiding it again changes nothing."""
+        stored = self._ledger.get([key]).get(key) if key else None
+        if stored is None or not stored.bill.amount:
+            raise Problem("there is no such charge; see the ids in: adtarget report charges")
+
+        def refund(account: Account, current: StoredEvent) -> Charge | None:
+            voided = current.bill._replace(reason="void", serial=account.serial + 1)
+            return None if current.void else voided
+
+        ad_id = stored.event.ad_id or ""
+        self._ledger.mark_days([stored.event.time])
+        stored = self._settle(ad_id, key, refund)[1]
+        self._feed.publish(TOPIC, [ad_id])
+        return stored
+
+    def _settle(self, ad_id: str, key: bytes, decide: Decide) -> tuple[Account, StoredEvent]:
+        with self._queues[hash(ad_id) % len(self._queues)]:
+            for _ in attempts():
+                account, cell = self._accounts.read(ad_id)
+                stored = self._caught_up(account, key)
+                charge = decide(account, stored)
+                if charge is None:
+                    break
+                if not charge.amount:
+                    return account, stored._replace(bill=self._ledger.refuse(key, charge))
+                account = account.after(key.decode(), charge)
+                if self._accounts.swap(ad_id, cell, account):
+                    self._ledger.enter(key, charge)
+                    return account, stored.having(charge)
+        return account, stored
+
+    def _caught_up(self, account: Account, key: bytes) -> StoredEvent:
+        """The event as it stands once the account's last change is in the ledger."""
+        last_key = account.last[0].encode() if account.last else key
+        rows = self._ledger.get(list({key, last_key}))
+        if account.last and (last := rows.get(last_key)) and last.having(account.last[1]) != last:
+            self._ledger.enter(last_key, account.last[1])
+            rows[last_key] = last.having(account.last[1])
+        return rows[key]
+
+    def _announce_if_spent(self, ad: Ad, account: Account, day: str) -> None:
+        if account.refusal(ad, day) and not self._spending.refusal(ad, day):
+            self._feed.publish(TOPIC, [ad.id])
+            self._spending.update([ad.id])

@@ -1,1 +1,0 @@
-"""The build: the ledger into a snapshot."""

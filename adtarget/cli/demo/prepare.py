@@ -1,0 +1,24 @@
+"""Makes the demo's store, snapshot and evaluation."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+from adtarget.app import App
+from adtarget.cli.demo import sample
+from adtarget.domain.settings import Settings
+
+
+def prepare(settings: Settings, url: str) -> tuple[int, int]:
+    """In a process of its own, since workers must not be forked from one that ran a build."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_fill, settings, url).result()
+
+
+def _fill(settings: Settings, url: str) -> tuple[int, int]:
+    app = App(settings)
+    app.check_tables()
+    counts = sample.load(app, url)
+    app.analysis.builder().build()
+    app.analysis.evaluate()
+    app.close()
+    return counts

@@ -1,0 +1,40 @@
+"""Gradient-boosted trees that give each candidate's chance of being the next click."""
+
+from typing import Any
+
+import numpy as np
+
+from adtarget.decision.models.features import FEATURES
+from adtarget.decision.snapshots.snapshot import Array, Snapshot
+
+REPEATABLE = {"seed": 1, "deterministic": True, "force_row_wise": True, "verbosity": -1}
+# With more, training crawls whenever the cores are shared with a server.
+REPEATABLE["num_threads"] = 1
+
+
+def train(rows: Array, clicked: Array) -> str:
+    """LightGBM's text model. The fewer the cases, the smaller its trees."""
+    import lightgbm
+
+    cases = int(clicked.sum())
+    parameters = {
+        "objective": "binary",
+        "learning_rate": 0.1 if cases > 3000 else 0.05,
+        "num_leaves": int(np.clip(cases // 300, 4, 31)),
+        "min_data_in_leaf": int(np.clip(len(rows) // 200, 5, 200)),
+        "lambda_l2": 50,
+        "max_bin": 63,
+        "feature_fraction": 0.7,
+    }
+    data = lightgbm.Dataset(rows, clicked, feature_name=list(FEATURES))
+    return str(lightgbm.train(parameters | REPEATABLE, data, 100).model_to_string())
+
+
+def load(snapshot: Snapshot) -> Any:
+    """None if the snapshot has no ranker, or one that was trained on other features."""
+    if not (text := snapshot.get("model", "ranker")):
+        return None
+    import lightgbm
+
+    booster = lightgbm.Booster(model_str=text.decode())
+    return booster if booster.feature_name() == list(FEATURES) else None

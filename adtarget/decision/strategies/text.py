@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from adtarget.catalogue.index import Catalogue
+from adtarget.catalogue.search import Search
+from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.visit import Visit
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Ads by the relevance of their words to `q`, or else to the visitor's latest search."""
+
+    search: Search
+    name = "text"
+
+    def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
+        words = visit.request.words or next(
+            (action.subject for action in visit.recent("search")), ""
+        )
+        given: set[str] = set()
+        # Reading a hit costs more than finding it, so look deep only if the first are dropped.
+        for depth in (50, 5000) if words else ():
+            for ad, score in self.search.find(words, depth):
+                if ad.id not in given:
+                    given.add(ad.id)
+                    yield Candidate(ad, self.name, round(score, 6), {"q": words[:200]})

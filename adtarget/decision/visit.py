@@ -1,0 +1,175 @@
+"""What a decision is asked, and what it knows of the visitor."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from heapq import merge
+from typing import NamedTuple
+
+from adtarget.catalogue.index import Catalogue
+from adtarget.decision.models.features import RecentAds
+from adtarget.decision.snapshots.snapshot import Snapshot
+from adtarget.domain.ads import Ad
+from adtarget.domain.history import TYPED, Action, History
+from adtarget.domain.places import Place
+from adtarget.domain.visitors import USER_PREFIX, is_user, user_key
+
+
+class AdRequest(NamedTuple):
+    ip: str | None = None
+    user_id: str | None = None
+    strategy: str | None = None
+    limit: int = 10
+    offset: int = 0
+    excluded: Collection[str] = ()
+    rotate: bool = False
+    fallback: bool = True
+    industry: str | None = None
+    same_industry: bool = False
+    viewing: Sequence[str] = ()
+    words: str | None = None
+    size: tuple[int, int] | None = None
+    placement: str | None = None
+    area: str | None = None
+    country: str | None = None
+    gender: str | None = None
+    age: int | None = None
+    age_group: str | None = None
+    page: str | None = None
+    consent: bool = True
+    explain: bool = False
+    slot_rule: Callable[[Ad], str | None] | None = None
+    """The caller's own demands, such as those of a bid request. Names the one that an ad fails."""
+
+    def about(self, key: str) -> "AdRequest":
+        """The same, for the visitor with that key."""
+        return (
+            self._replace(user_id=key.removeprefix(USER_PREFIX))
+            if is_user(key)
+            else self._replace(ip=key)
+        )
+
+
+class LastClick(NamedTuple):
+    ad: Ad
+    time: int
+
+
+@dataclass(slots=True)
+class Visit:
+    request: AdRequest
+    now: int
+    snapshot: Snapshot | None = None
+    address: History | None = None
+    user: History | None = None
+    shared: bool = False
+    """Many people use the address, so its history is no one's."""
+    degraded: bool = False
+    arm: str | None = None
+    locate: Callable[[str], Place] | None = None
+    since: int = 0
+    """Actions before this time no longer target."""
+    last_click: LastClick | None = None
+    """The latest click on an ad that is in the catalogue."""
+
+    @property
+    def is_known(self) -> bool:
+        """Whether there is a visitor whose row could be read."""
+        return (
+            self.request.consent
+            and not self.degraded
+            and bool(self.request.ip or self.request.user_id)
+        )
+
+    @property
+    def key(self) -> str | None:
+        """The user's key, or else the address, unless that is no one person's."""
+        if self.is_known and self.request.user_id:
+            return user_key(self.request.user_id)
+        return self.request.ip if self.is_known and not self.shared else None
+
+    @property
+    def industry(self) -> str | None:
+        """The industry to which the ads are confined."""
+        if self.request.same_industry and self.last_click and not self.request.industry:
+            return self.last_click.ad.industry
+        return self.request.industry
+
+    def recent(self, kind: str) -> Iterator[Action]:
+        """The visitor's own actions, newest first: never those of another user at the address."""
+        address = None if self.shared else self.address
+        actions: Iterator[Action] = address.recent(kind) if address else iter(())
+        if user_id := self.request.user_id:
+            # The user's row has these too, unless they were typed into the address's row.
+            own = ("",) if self.user else ("", user_id)
+            actions = (action for action in actions if action.other in own)
+            if self.user:
+                actions = merge(self.user.recent(kind), actions, reverse=True)
+        for action in actions:
+            if action.time < self.since:
+                return
+            yield action
+
+    def recent_ads(self, *kinds: str) -> list[str]:
+        """The ads of the visitor's events of these types, newest first, less returns."""
+        actions = (
+            merge(*map(self.recent, kinds), reverse=True) if kinds[1:] else self.recent(*kinds)
+        )
+        return list(dict.fromkeys(a.subject for a in actions if a.value >= 0 or a.value == TYPED))
+
+    def trail(self) -> RecentAds:
+        ads = dict.fromkeys([*self.request.viewing, *self.recent_ads("click", "view", "cart")])
+        row = self.user if self.request.user_id else None if self.shared else self.address
+        time, _, _, page = row.click if row and row.click else (self.now, "", "", None)
+        return RecentAds(list(ads), self.request.page or page, self.now - time)
+
+    def attribute(self, name: str) -> str | None:
+        """As given with the request, or else as the visitor's own row has it."""
+        if name in ("ipArea", "ipCountry"):
+            return self.place()[name == "ipCountry"]
+        given = {
+            "gender": self.request.gender,
+            "age": self.request.age,
+            "ageGroup": self.request.age_group,
+        }
+        if self.request.consent and given[name] is not None:
+            return str(given[name])
+        return next(filter(None, (row.attribute(name) for row in self._own_rows(name))), None)
+
+    def declared(self, name: str) -> tuple[str, ...]:
+        """The visitor's `interests` or `friends`."""
+        return next(filter(None, (row.listed(name) for row in self._own_rows(name))), ())
+
+    def _own_rows(self, name: str) -> Iterator[History]:
+        if self.user:
+            yield self.user
+        entry = self.address.attributes.get(name) if self.address and not self.shared else None
+        if (
+            self.address
+            and entry
+            and (not self.request.user_id or entry[2] in ("", self.request.user_id))
+        ):
+            yield self.address
+
+    def impressions(self, ad: Ad, day: str) -> int:
+        history = self.user if self.request.user_id else self.address
+        return history.impressions(day, ad.id) if history else 0
+
+    def place(self) -> Place:
+        """As given with the request, as last seen at the address, by GeoIP, or as last seen."""
+        places = [Place(self.request.area, self.request.country), _place_in(self.address)]
+        if self.request.ip and self.request.consent and self.locate:
+            places.append(self.locate(self.request.ip))
+        places.append(_place_in(self.user))
+        return Place(*(next(filter(None, known), None) for known in zip(*places, strict=True)))
+
+    def find_last_click(self, catalogue: Catalogue) -> None:
+        for click in self.recent("click"):
+            if ad := catalogue.get(click.subject):
+                self.last_click = LastClick(ad, click.time)
+                return
+
+
+def _place_in(history: History | None) -> Place:
+    return (
+        Place(history.attribute("ipArea"), history.attribute("ipCountry")) if history else Place()
+    )

@@ -1,0 +1,1 @@
+"""Work on the whole ledger: builds, evaluation, and the reports that need SQL."""

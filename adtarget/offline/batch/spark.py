@@ -1,0 +1,63 @@
+"""The same queries on Apache Spark. The build folder must be one that every executor shares."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from adtarget.domain.errors import Problem
+from adtarget.domain.settings import Settings
+from adtarget.domain.times import Clock
+from adtarget.offline.batch.copying import Range, copy_range
+from adtarget.offline.batch.engine import Engine
+from adtarget.storage.secrets import Secrets
+from adtarget.storage.stores.opening import open_store
+from adtarget.storage.tables.ledger import SHARDS, Ledger
+from adtarget.storage.tables.meta import Meta
+from adtarget.visitors.erasure_filter import ErasureFilter
+
+
+class SparkEngine(Engine):
+    name = "spark"
+    parts_a_day = len(SHARDS)
+
+    def __init__(self, scratch: Path, settings: Settings) -> None:
+        super().__init__(scratch, settings.build_memory)
+        self._settings = settings
+        try:
+            from pyspark.sql import SparkSession
+        except ImportError:
+            raise Problem("ADTARGET_SPARK_MASTER needs the extra spark") from None
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        builder = SparkSession.builder.master(settings.spark_master or "").appName("adtarget")
+        self._spark = builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
+        self._spark.sparkContext.setLogLevel("ERROR")
+
+    def copy(self, ledger: Ledger, erasures: ErasureFilter, ranges: Sequence[Range]) -> None:
+        context = self._spark.sparkContext
+        if ranges:
+            tasks = context.parallelize(ranges, min(len(ranges), 4 * context.defaultParallelism))
+            tasks.foreachPartition(partial(_copy_on_executor, self._settings))
+
+    def attach(self, name: str, folder: Path) -> None:
+        super().attach(name, folder)
+        self._spark.read.parquet(f"file://{folder}").createOrReplaceTempView(name)
+
+    def close(self) -> None:
+        self._spark.stop()
+        super().close()
+
+    def _write(self, query: str, folder: Path) -> None:
+        self._spark.sql(query).write.parquet(f"file://{folder}", mode="append")
+
+
+def _copy_on_executor(settings: Settings, ranges: Iterable[Range]) -> None:
+    store, clock = open_store(settings), Clock(settings.zone)
+    secrets = Secrets(Meta(store, "secret:"), None)
+    erasures = ErasureFilter(Meta(store, "erased:"), secrets, clock, settings.retention_days)
+    secrets.reload()
+    erasures.reload()
+    for part in ranges:
+        copy_range(Ledger(store, clock), erasures, part)
+    store.close()

@@ -1,0 +1,57 @@
+"""Which suggestions merchants have adopted or dismissed."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+import orjson
+
+from adtarget.storage.sync.follower import wait_for_workers
+from adtarget.storage.tables.feed import ChangeFeed
+from adtarget.storage.tables.meta import Meta
+
+TOPIC = "feedback"
+
+
+class Mark(NamedTuple):
+    status: str
+    source: str
+
+
+class Feedback:
+    def __init__(self, meta: Meta, feed: ChangeFeed) -> None:
+        self._meta = meta
+        self._feed = feed
+        self._marks: dict[tuple[str, str], dict[str, Mark]] = {}
+
+    def of(self, merchant: str, kind: str) -> Mapping[str, Mark] | None:
+        """By ad id or query. Each change makes a new mapping."""
+        return self._marks.get((merchant, kind))
+
+    def every(self) -> Iterator[tuple[str, str, str, Mark]]:
+        for (merchant, kind), marks in self._marks.copy().items():
+            yield from ((merchant, kind, item, mark) for item, mark in marks.items())
+
+    def dismissed(self) -> set[tuple[str, str, str]]:
+        return {marked[:3] for marked in self.every() if marked[3].status == "dismissed"}
+
+    def mark(self, merchant: str, kind: str, item: str, mark: Mark) -> None:
+        name = orjson.dumps([merchant, kind, item]).decode()
+        self._meta.put({name: orjson.dumps(mark._asdict())})
+        self.update([name])
+        wait_for_workers(self._feed, self._feed.publish(TOPIC, [name]))
+
+    def reload(self) -> None:
+        self._marks = _merged({}, self._meta.all())
+
+    def update(self, ids: Collection[str]) -> None:
+        self._marks = _merged(self._marks, self._meta.get(ids))
+
+
+def _merged(
+    held: Mapping[tuple[str, str], dict[str, Mark]], cells: Mapping[str, bytes]
+) -> dict[tuple[str, str], dict[str, Mark]]:
+    marks = dict(held)
+    for name, cell in cells.items():
+        merchant, kind, item = orjson.loads(name)
+        marks[merchant, kind] = marks.get((merchant, kind), {}) | {item: Mark(**orjson.loads(cell))}
+    return marks

@@ -1,0 +1,57 @@
+"""What a report is asked."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Any, NamedTuple
+
+from adtarget.domain import times
+from adtarget.domain.errors import Invalid
+
+Report = dict[str, Any]
+
+MOST_TOP_ADS = 2000
+
+_ALSO_CALLED = {"ad": "adId", "merchant": "comp", "industry": "adHy"}
+
+
+class ReportQuery(NamedTuple):
+    first_day: date | None = None
+    last_day: date | None = None
+    comp: str | None = None
+    by: Sequence[str] = ()
+    ads: Sequence[str] = ()
+    industries: Sequence[str] = ()
+    top: int = 100
+    min_lines: int = 1
+    across_industries: bool = False
+
+    def span(self, clock: times.Clock) -> tuple[int, int | None]:
+        """From the first day's start to before the midnight that ends the last, locally."""
+        if self.first_day and self.last_day and self.last_day < self.first_day:
+            raise Invalid("to", "is before from", self.last_day)
+        start = clock.start_of(self.first_day) if self.first_day else 0
+        return start, clock.start_of(self.last_day + timedelta(days=1)) if self.last_day else None
+
+    def groups(self, allowed: Sequence[str]) -> list[str]:
+        """The fields to group by; the first allowed one by default."""
+        names = {other: name for other, name in _ALSO_CALLED.items() if name in allowed}
+        names |= {name.lower(): name for name in allowed}
+        asked = [part.strip() for given in self.by for part in given.split(",")]
+        for name in asked:
+            if name.lower() not in names:
+                raise Invalid("by", f"must be one of {', '.join(allowed)}", name)
+        return list(dict.fromkeys(names[name.lower()] for name in asked)) or [allowed[0]]
+
+
+def rows_of(report: Report) -> list[dict[str, Any]]:
+    return list(report["pairs" if "pairs" in report else "rows"])
+
+
+def parse_day(value: object) -> date:
+    try:
+        day = date.fromisoformat(str(value).strip())
+    except ValueError:
+        raise ValueError("is not a day such as 2024-06-23") from None
+    if not date(1970, 1, 2) <= day < date(9999, 1, 1):
+        raise ValueError("must be after 1970-01-01 and before the year 9999")
+    return day

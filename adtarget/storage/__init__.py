@@ -1,0 +1,1 @@
+"""The two stores, the tables on them, the change feed and secrets."""

@@ -1,0 +1,37 @@
+"""Secrets that are generated once and kept in the store, so that all instances agree."""
+
+import secrets
+from collections.abc import Collection
+from hashlib import blake2b
+
+from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.storage.tables.meta import Meta
+
+TOPIC = "secrets"
+
+
+class Secrets:
+    def __init__(self, meta: Meta, signing: str | None) -> None:
+        self._meta = meta
+        self._given = signing
+        self._held: dict[str, bytes] = {}
+
+    @property
+    def signing(self) -> bytes:
+        return self._given.encode() if self._given else self._secret("signing")
+
+    def hashed(self, text: str) -> str:
+        """A keyed hash. Its key is not the signing secret, so that one can be changed freely."""
+        return blake2b(text.encode(), key=self._secret("hashing"), digest_size=12).hexdigest()
+
+    def reload(self) -> None:
+        names = ("signing", "hashing")
+        self._held = {n: self._meta.put_if_absent(n, secrets.token_hex(32).encode()) for n in names}
+
+    def update(self, ids: Collection[str]) -> None:
+        self.reload()
+
+    def _secret(self, name: str) -> bytes:
+        if not self._held:
+            raise StoreUnavailable("the store has not answered since this worker started")
+        return self._held[name]

@@ -1,0 +1,98 @@
+"""What both stores offer: bytes, cell timestamps, and atomicity within one row."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from typing import Protocol, TypeVar
+
+from adtarget.domain.errors import Problem
+
+Cell = tuple[bytes, int]
+"""A value, and its timestamp in milliseconds."""
+Row = dict[bytes, Cell]
+"""Cells by `family:qualifier`."""
+Changes = Mapping[bytes, Mapping[bytes, bytes]]
+"""Values by row key and column."""
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+SCAN_PAGE = 1000
+
+
+class StoreUnavailable(Problem):
+    """The store did not answer. A write that fails this way may be applied all the same."""
+
+
+class WouldWait(BaseException):
+    """A `hurried` write was not begun. It is no error, so it passes every handler of errors."""
+
+
+hurried = ContextVar("hurried", default=False)
+"""Set by a caller that others are waiting for, and that can hand its work to a thread."""
+
+
+class Store(Protocol):
+    def families(self) -> dict[str, set[str]]:
+        """Every table, with its column families."""
+
+    def create(self, table: str, families: Collection[str]) -> None:
+        """Create a table, unless it exists."""
+
+    def get(
+        self, table: str, keys: Collection[bytes], timeout: float | None = None
+    ) -> dict[bytes, Row]:
+        """Those of the rows that exist, in one round trip."""
+
+    def scan(
+        self, table: str, start: bytes = b"", stop: bytes | None = None
+    ) -> Iterator[tuple[bytes, Row]]:
+        """Rows in key order, from `start` to before `stop`. The reader may take any time."""
+
+    def put(self, table: str, changes: Changes, timestamp: int | None = None) -> None:
+        """Write cells. The highest timestamp wins, and of equal ones the later write.
+
+        A `timestamp` that is not after a delete of the row may or may not be hidden by it.
+        """
+
+    def swap(
+        self, table: str, key: bytes, column: bytes, expected: bytes | None, value: bytes
+    ) -> bool:
+        """Write one cell if it holds `expected`. An empty cell counts as absent.
+
+        HBase can apply the write and still answer false, so read before going on.
+        """
+
+    def delete(self, table: str, keys: Collection[bytes], until: int | None = None) -> None:
+        """Remove rows, or their cells dated up to `until`. Whatever is written next is kept."""
+
+    def tick(self) -> None:
+        """Make sure that whatever is written next wins over every cell read so far."""
+
+    def grouped(self) -> AbstractContextManager[None]:
+        """A hint that the calls within belong together. Nothing may rely on it for atomicity."""
+
+    def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Do work that calls the store for each item, side by side where that is faster."""
+
+    def flush(self) -> None:
+        """Sync what has been written to disk, where that is up to the client."""
+
+    def close(self) -> None: ...
+
+
+def value_of(row: Row | None, column: bytes) -> bytes | None:
+    """A cell's value, or None where it is absent or empty."""
+    cell = row.get(column) if row else None
+    return (cell[0] or None) if cell else None
+
+
+def scan_in_pages(
+    page: Callable[[bytes], Iterable[tuple[bytes, Row]]], start: bytes
+) -> Iterator[tuple[bytes, Row]]:
+    """Fetch each page afresh, so that no scanner, lease or lock is held between them."""
+    while rows := list(page(start)):
+        yield from rows
+        if len(rows) < SCAN_PAGE:
+            return
+        start = rows[-1][0] + b"\0"

@@ -1,0 +1,114 @@
+"""Rows of every table as JSON documents, and back: the format of an export."""
+
+import json
+from collections.abc import Callable, Iterator
+from datetime import UTC
+from typing import Any, NamedTuple
+
+import orjson
+
+from adtarget.domain import times
+from adtarget.storage.stores.base import Changes, Row, Store
+from adtarget.storage.tables import ledger
+from adtarget.storage.tables.cells import oldest_first
+from adtarget.storage.tables.layout import ACCOUNT, ADVERT, EVENT, META, SKETCH, USER
+
+Document = dict[str, Any]
+
+# These describe running processes and work under way, not the data.
+_PASSING = (b"feed", b"worker:", b"format", b"restoring", b"lease:")
+_AD_FAMILY = "adProperty:"
+
+
+class Part(NamedTuple):
+    table: str
+    document: Callable[[bytes, Row], Document | None]
+    rows: Callable[[Document], Changes]
+
+    def documents(self, store: Store) -> Iterator[Document]:
+        for key, row in store.scan(self.table):
+            if document := self.document(key, row):
+                yield document
+
+
+def _text(value: bytes) -> str:
+    return value.decode(errors="surrogateescape")
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _plain(key: bytes, row: Row) -> Document:
+    cells = {_text(column): _text(value) for column, (value, _) in sorted(row.items())}
+    return {"key": _text(key), "cells": cells}
+
+
+def _plain_rows(document: Document) -> Changes:
+    cells = {_bytes(column): _bytes(value) for column, value in document["cells"].items()}
+    return {_bytes(document["key"]): cells}
+
+
+def _meta(key: bytes, row: Row) -> Document | None:
+    return None if key.startswith(_PASSING) else _plain(key, row)
+
+
+def _ad(key: bytes, row: Row) -> Document:
+    """As `import ads` reads it. A column that is no plain `adProperty` keeps its family."""
+    fields = {}
+    for column, (value, _) in oldest_first(row):
+        family, _, name = _text(column).partition(":")
+        name = name.strip()
+        is_plain = f"{family}:" == _AD_FAMILY and ":" not in name and name != "adId"
+        fields[name if is_plain else _text(column)] = _text(value)
+    return {"adId": _text(key)} | {name: text for name, text in sorted(fields.items()) if text}
+
+
+def _ad_rows(document: Document) -> Changes:
+    cells = {
+        _bytes(name if ":" in name else _AD_FAMILY + name): _bytes(text)
+        for name, text in document.items()
+        if name != "adId"
+    }
+    return {_bytes(document["adId"]): cells}
+
+
+def _event(key: bytes, row: Row) -> Document | None:
+    """As `replay` reads it, with the ledger's own notes under `stored`."""
+    column = next((c for c in (ledger.LIVE, ledger.FILE) if c in row), None)
+    if column is None:
+        return None
+    fields: Document = orjson.loads(row[column][0])
+    stored = {"key": key.decode(), "column": column.decode()}
+    stored |= {name: fields.pop(name) for name in ledger.NOTES if name in fields}
+    others = {c: cell for c, cell in row.items() if c not in (ledger.LIVE, ledger.FILE)}
+    notes = {"cells": _plain(key, others)["cells"]} if others else {}
+    return fields | {"time": times.iso(fields["time"]), "stored": stored | notes}
+
+
+def _event_rows(document: Document) -> Changes:
+    stored = document.pop("stored")
+    key, column = stored.pop("key"), stored.pop("column")
+    cells = stored.pop("cells", {})
+    fields = document | {"time": times.parse_time(document["time"], UTC)} | stored
+    cells[column] = orjson.dumps(fields).decode()
+    rows = dict(_plain_rows({"key": key, "cells": cells}))
+    if "eventId" in document:
+        rows[ledger.alias_of(key.encode())] = {ledger.ALIAS: key.encode()}
+    return rows
+
+
+def line_of(document: Document) -> bytes:
+    """Bytes that are not UTF-8 are kept, as the escapes of lone surrogates."""
+    return json.dumps(document, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+
+
+# The ledger is last, so that an export of a live store holds the event behind every derived row.
+PARTS = {
+    "ads.jsonl": Part(ADVERT, _ad, _ad_rows),
+    "visitors.jsonl": Part(USER, _plain, _plain_rows),
+    "accounts.jsonl": Part(ACCOUNT, _plain, _plain_rows),
+    "meta.jsonl": Part(META, _meta, _plain_rows),
+    "sketches.jsonl": Part(SKETCH, _plain, _plain_rows),
+    "events.jsonl": Part(EVENT, _event, _event_rows),
+}

@@ -1,0 +1,122 @@
+"""A USER row as a history, and back.
+
+`actionProperty:recent` holds the history as JSON. The other cells show it to people, who may also
+type over them: a cell that is as new as `recent` and disagrees with it was typed.
+"""
+
+import logging
+from datetime import UTC
+from functools import lru_cache
+
+import orjson
+
+from adtarget.domain import times, values
+from adtarget.domain.history import ATTRIBUTES, History
+from adtarget.domain.visitors import is_user
+from adtarget.storage.stores.base import Row
+from adtarget.storage.tables.cells import oldest_first, qualifier
+
+log = logging.getLogger(__name__)
+
+RECENT = b"actionProperty:recent"
+
+_CLICK = ("link", "adId", "time")
+_COLUMNS = {name: f"actionProperty:{name}".encode() for name in _CLICK} | {
+    name: f"userProperty:{name}".encode() for name in ATTRIBUTES
+}
+_LINK, _AD, _TIME = (_COLUMNS[name] for name in _CLICK)
+_OWN = {RECENT, *_COLUMNS.values()}
+
+
+def encode(history: History) -> bytes:
+    parts = {name: part for name in History.__slots__ if (part := getattr(history, name))}
+    return orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)
+
+
+def decode(key: str, row: Row) -> History:
+    written, written_at = row.get(RECENT, (b"", 0))
+    try:
+        history = History(**orjson.loads(written)) if written else History()
+        shown = shown_cells(history)
+    except (ValueError, TypeError, LookupError, AttributeError):
+        _report(key, "actionProperty:recent is not a history; adtarget check --repair rebuilds it")
+        history, shown, written_at = History(), {}, 0
+    for column, (value, timestamp) in row.items():
+        if timestamp >= written_at and value != shown.get(column, b"") and column != RECENT:
+            _adopt_typed(key, row, history, written_at)
+            break
+    return history
+
+
+def shown_cells(history: History) -> dict[bytes, bytes]:
+    cells = {_COLUMNS[name]: entry[1].encode() for name, entry in history.attributes.items()}
+    if click := history.latest_click:
+        cells[_LINK] = click[3].encode()
+        cells[_AD] = click[1].encode()
+        cells[_TIME] = times.digits(click[0]).encode()
+    return cells
+
+
+def shows(row: Row, history: History) -> bool:
+    cells = shown_cells(history).items()
+    return all(row.get(column, (b"",))[0].strip() == value for column, value in cells)
+
+
+def cells_to_show(history: History, row: Row) -> dict[bytes, bytes]:
+    """Every cell that shows the history, or none if the row shows it already."""
+    cells = shown_cells(history)
+    for column in row:
+        if column not in cells and column != RECENT and (column in _OWN or _name_of(column)):
+            cells[column] = b""
+    written_at = row.get(RECENT, (b"", 0))[1]
+    for column, value in cells.items():
+        held, timestamp = row.get(column, (None, 0))
+        # An older cell is rewritten even if it agrees, or a put that lands late could replace it.
+        if held != value or timestamp < written_at:
+            return cells
+    return {}
+
+
+def _name_of(column: bytes) -> str | None:
+    name = qualifier(column)
+    return name if _COLUMNS.get(name, b"").split(b":")[0] == column.split(b":")[0] else None
+
+
+def _adopt_typed(key: str, row: Row, history: History, written_at: int) -> None:
+    shown = shown_cells(history)
+    texts: dict[str, str] = {}
+    typed: dict[str, int] = {}
+    for column, (value, timestamp) in oldest_first(row):
+        if (name := _name_of(column)) and (value or column in _OWN):
+            texts[name] = value.decode(errors="replace").strip()
+            typed.pop(name, None)
+            if timestamp >= written_at and texts[name].encode() != shown.get(_COLUMNS[name], b""):
+                typed[name] = timestamp
+    other = texts["userId"] if "userId" in typed and not is_user(key) else ""
+    if texts.get("adId") and (typed_at := max(typed.get(name, 0) for name in _CLICK)):
+        try:
+            _adopt_click(history, texts, other, typed_at)
+        except ValueError as error:
+            _report(key, f"the click typed there is skipped: its time or adId {error}")
+    for name in typed.keys() & ATTRIBUTES:
+        history.set_attribute(name, texts[name], history.click[0] if history.click else 0, other)
+
+
+def _adopt_click(history: History, texts: dict[str, str], other: str, typed_at: int) -> None:
+    time = times.parse_time(texts["time"], UTC) if texts.get("time") else None
+    click = [time or typed_at, values.name(texts["adId"]), other, texts.get("link", "")]
+    held = history.click
+    if time is not None and held and time // times.SECOND == held[0] // times.SECOND:
+        # The latest click was edited in place, so the edit must win the tie with it.
+        click[0] = held[0] + 1
+        history.add_click(click, typed=True)
+    elif time is None or time > typed_at:
+        history.undated = click
+    else:
+        history.add_click(click, typed=True)
+
+
+@lru_cache(maxsize=1024)
+def _report(key: str, problem: str) -> None:
+    """Cached, so that a row read on every push is reported once."""
+    log.warning("USER row %r: %s", key, problem)

@@ -1,1 +1,0 @@
-"""Work on the whole store: checking, repairing, exporting and restoring."""

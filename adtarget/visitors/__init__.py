@@ -1,0 +1,1 @@
+"""What is known of visitors: histories, places, erasure and retention."""

@@ -1,0 +1,65 @@
+"""Erases a visitor at once, and later purges what the veil hides."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from adtarget.domain import times
+from adtarget.domain.events import rows_of, without_visitor
+from adtarget.domain.history import History
+from adtarget.domain.visitors import is_user, user_key
+from adtarget.storage.sync.follower import wait_for_workers
+from adtarget.storage.tables.feed import ChangeFeed
+from adtarget.storage.tables.ledger import Ledger
+from adtarget.storage.tables.users import Users
+from adtarget.visitors.erasure_filter import TOPIC, ErasureFilter
+
+_BATCH = 2000
+
+
+class Eraser:
+    def __init__(
+        self,
+        erasures: ErasureFilter,
+        users: Users,
+        ledger: Ledger,
+        feed: ChangeFeed,
+        clock: times.Clock,
+        also_purge: Callable[[], None],
+    ) -> None:
+        self._erasures = erasures
+        self._users = users
+        self._ledger = ledger
+        self._feed = feed
+        self._clock = clock
+        self._also_purge = also_purge
+
+    def erase(self, key: str) -> None:
+        history = self._users.get([key]).get(key) or History()
+        actions = [action for kind in history.actions for action in history.recent(kind)]
+        now = self._clock.now()
+        # An event may be dated a little ahead of the clock.
+        ahead = (stored.event for stored in self._ledger.scan(now))
+        until = max((event.time for event in ahead if key in rows_of(event)), default=now)
+        hashed = self._erasures.mark(key, max(until, self._clock.now()))
+        wait_for_workers(self._feed, self._feed.publish(TOPIC, [hashed]))
+        self._users.delete([key])
+        others = {action.other for action in actions if action.other}
+        self._users.rewrite(others if is_user(key) else {user_key(other) for other in others})
+
+    def purge(self, everything: bool = True) -> int:
+        """Returns how many events it touched. Retention alone needs only the ledger's old end."""
+        if not (self._erasures.horizon or (everything and self._erasures.markers)):
+            return 0
+        events = self._ledger.scan(stop=None if everything else self._erasures.horizon)
+        hidden = ((s, shown) for s in events if (shown := self._erasures.stored(s)) is not s)
+        count = 0
+        while batch := list(islice(hidden, _BATCH)):
+            count += len(batch)
+            self._ledger.mark_days((stored.event.time for stored, _ in batch), always=True)
+            self._ledger.delete([stored for stored, shown in batch if shown is None])
+            self._ledger.rewrite([shown.key for _, shown in batch if shown], without_visitor)
+        stale = self._users.stale()
+        while keys := list(islice(stale, _BATCH)):
+            self._users.rewrite(keys)
+        self._also_purge()
+        return count

@@ -1,0 +1,74 @@
+"""What events add to visitors' rows."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+
+from adtarget.domain import times
+from adtarget.domain.ads import Ad
+from adtarget.domain.events import NOT_A_PERSON, Event
+from adtarget.domain.history import History
+from adtarget.domain.visitors import user_key
+from adtarget.storage.tables.ledger import StoredEvent
+from adtarget.storage.tables.users import Change, Users
+from adtarget.visitors.erasure_filter import ErasureFilter
+
+
+class HistoryWriter:
+    def __init__(
+        self,
+        users: Users,
+        erasures: ErasureFilter,
+        find_ad: Callable[[str], Ad | None],
+        clock: times.Clock,
+        shared_users: int,
+    ) -> None:
+        self._users = users
+        self._erasures = erasures
+        self._find_ad = find_ad
+        self._clock = clock
+        self._shared_users = shared_users
+
+    def remember(self, stored: Iterable[StoredEvent]) -> None:
+        self._users.change(*self.additions(stored))
+
+    def additions(self, stored: Iterable[StoredEvent]) -> tuple[Collection[str], Change]:
+        """The rows that the events belong in, and the change that puts them there."""
+        by_row: dict[str, list[tuple[Event, str]]] = defaultdict(list)
+        for copy in stored:
+            event = copy.event
+            if event.type == "impression" or not self._teaches(event):
+                continue
+            if event.ip:
+                by_row[event.ip].append((event, event.user_id or ""))
+            if event.user_id:
+                by_row[user_key(event.user_id)].append((event, event.ip or ""))
+
+        def add(key: str, history: History) -> None:
+            for event, other in by_row[key]:
+                history.add(event, other)
+                if other and key == event.ip:
+                    history.note_user(event.time, other, self._shared_users)
+
+        return by_row, add
+
+    def count_impressions(self, stored: Iterable[StoredEvent]) -> None:
+        """Only those of capped ads touch a visitor's row."""
+        by_row: dict[str, list[tuple[StoredEvent, int]]] = defaultdict(list)
+        for copy in stored:
+            event = copy.event
+            if event.type == "impression" and self._teaches(event):
+                ad = self._find_ad(event.ad_id or "")
+                key = user_key(event.user_id) if event.user_id else event.ip
+                if key and ad and ad.daily_cap:
+                    by_row[key].append((copy, ad.daily_cap))
+
+        def count(key: str, history: History) -> None:
+            for (ledger_key, event, *_), cap in by_row[key]:
+                day, identity = self._clock.day(event.time), ledger_key[-8:].decode()
+                history.note_impression(day, event.ad_id or "", identity, cap)
+
+        if by_row:
+            self._users.change(by_row, count)
+
+    def _teaches(self, event: Event) -> bool:
+        return event.flag not in NOT_A_PERSON and not self._erasures.hides(event)

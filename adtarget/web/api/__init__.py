@@ -1,0 +1,1 @@
+"""The JSON routes. Those under /v1 need a key."""

@@ -1,0 +1,139 @@
+"""/v1/ads: the catalogue."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields
+from werkzeug.exceptions import NotFound
+
+from adtarget.domain import limits, values
+from adtarget.domain.ads import AD_FIELDS, REQUIRED_AD_FIELDS, Ad, ad_fields
+from adtarget.domain.errors import Invalid
+from adtarget.domain.fields import parse_field
+from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+from adtarget.web.schemas import Parsed, Query, schema_of
+
+routes = Routes("ads", __name__, description="The catalogue.")
+
+WholeAd = schema_of("Ad", AD_FIELDS, required=REQUIRED_AD_FIELDS[1:])
+AdChanges = schema_of("AdChanges", AD_FIELDS)
+
+
+class AdsQuery(Schema):
+    industry = Parsed(values.name, "Only this industry.", data_key="adHy")
+    merchant = Parsed(values.name, "Only this merchant.", data_key="comp")
+    words = Parsed(values.text, "Ads with any of these words, most relevant first.", data_key="q")
+    limit = Parsed(values.integer(1, limits.PAGE_ADS), "100 by default.", "integer")
+    offset = Parsed(values.integer(0, limits.CATALOGUE_ADS), "How many ads to skip.", "integer")
+
+
+class AdPage(Schema):
+    ads = fields.List(fields.Nested(WholeAd), required=True)
+    total = fields.Integer(required=True, metadata={"description": "On all pages together."})
+
+
+class TextQuery(Schema):
+    q = Parsed(values.text, "The new ad's title and text.")
+
+
+_SEARCHED = 5000
+_query = Query(AdsQuery)
+_text = Query(TextQuery)
+
+
+@routes.get("/v1/ads")
+@routes.doc(parameters=_query.documentation)
+@routes.alt_response(200, schema=AdPage, success=True)
+def list_ads() -> Response:
+    """List ads, highest adMoney first"""
+    query = _query.load()
+    first, limit = query.pop("offset", 0), query.pop("limit", 100)
+    if not app.follower.loaded:
+        raise StoreUnavailable("the catalogue is not loaded yet")
+    found = find_ads(**query)
+    page = [ad_fields(ad) for ad in found[first : first + limit]]
+    return json_response({"ads": page, "total": len(found)})
+
+
+@routes.get("/v1/ads/<id:adId>")
+@routes.alt_response(200, schema=WholeAd, success=True)
+def get_ad(adId: str) -> Response:
+    """Read an ad"""
+    ad_id = _ad_id(adId)
+    return _found(app.adverts.get([ad_id]).get(ad_id), ad_id)
+
+
+@routes.put("/v1/ads/<id:adId>")
+@routes.arguments(WholeAd, example={"adHy": "Furniture", "adMoney": "11.11", "comp": "Taobao"})
+@routes.alt_response(200, schema=WholeAd, success=True, description="Replaced.")
+@routes.alt_response(201, schema=WholeAd, success=True)
+def put_ad(given: dict[str, Any], adId: str) -> Response:
+    """Create or replace an ad"""
+    ad, new = app.editor.replace(_ad_id(adId, given), given)
+    return json_response(ad_fields(ad), 201 if new else 200)
+
+
+@routes.patch("/v1/ads/<id:adId>")
+@routes.arguments(AdChanges, example={"status": "paused"})
+@routes.alt_response(200, schema=WholeAd, success=True)
+def patch_ad(given: dict[str, Any], adId: str) -> Response:
+    """Change some of an ad's fields
+
+    Absent fields stay, and `null` clears one.
+    """
+    ad_id = _ad_id(adId, given)
+    return _found(app.editor.merge(ad_id, given), ad_id)
+
+
+@routes.delete("/v1/ads/<id:adId>")
+@routes.alt_response(204, success=True)
+def delete_ad(adId: str) -> Response:
+    """Delete an ad
+
+    Its events and its past spend stay.
+    """
+    if not app.editor.delete(_ad_id(adId)):
+        raise no_such_ad(adId)
+    return Response(status=204)
+
+
+@routes.get("/v1/industries")
+@routes.doc(parameters=_text.documentation)
+@routes.alt_response(200, success=True)
+def suggest_industries() -> Response:
+    """Suggest an industry for a new ad, from its text"""
+    shares = app.search.industries(_text.load().get("q", ""))
+    return json_response({"industries": [{"adHy": name, "score": share} for name, share in shares]})
+
+
+def find_ads(
+    industry: str | None = None, merchant: str | None = None, words: str | None = None
+) -> Sequence[Ad]:
+    if not words:
+        return app.catalogue.find(industry, merchant)
+    return [
+        ad
+        for ad, _ in app.search.find(words, _SEARCHED)
+        if merchant in (None, ad.merchant)
+        and (industry or ad.industry).casefold() == ad.industry.casefold()
+    ]
+
+
+def no_such_ad(ad_id: str) -> NotFound:
+    return NotFound(f'there is no ad "{ad_id}"')
+
+
+def _ad_id(in_path: str, body: dict[str, Any] | None = None) -> str:
+    ad_id: str = parse_field("adId", values.name, in_path)
+    if body and body.get("adId") not in (None, ad_id):
+        raise Invalid("adId", "differs from the id in the path", body["adId"])
+    return ad_id
+
+
+def _found(ad: Ad | None, ad_id: str) -> Response:
+    if ad is None:
+        raise no_such_ad(ad_id)
+    return json_response(ad_fields(ad))

@@ -1,0 +1,108 @@
+"""/v1/clicks and /v1/events: logging what visitors do."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields
+from werkzeug.exceptions import RequestEntityTooLarge
+
+from adtarget.app.keys import AD_SERVER
+from adtarget.domain import limits, times
+from adtarget.domain.errors import Invalid
+from adtarget.domain.events import EVENT_FIELDS, Event, parse_event
+from adtarget.storage.tables.ledger import StoredEvent
+from adtarget.web import browser, metrics
+from adtarget.web.auth import open_to
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+from adtarget.web.schemas import Body, schema_of
+
+routes = Routes("events", __name__, description="What visitors did.")
+
+Click = schema_of("Click", EVENT_FIELDS, required=["adId"])
+
+
+class Receipt(Schema):
+    stored = fields.Boolean(metadata={"description": "False if it was there already."})
+    time = fields.String(metadata={"description": "The click's time, as stored."})
+    billed = fields.Boolean()
+    reason = fields.String(allow_none=True, metadata={"description": "Why it is not billed."})
+
+
+class Batch(Body):
+    events = fields.List(
+        fields.Raw(allow_none=True),
+        required=True,
+        error_messages={"required": "is required", "invalid": "must be a list"},
+        metadata={"description": "Up to 1,000 events, each with the fields of a click."},
+    )
+
+
+class Rejection(Schema):
+    index = fields.Integer()
+    error = fields.String()
+
+
+class BatchReceipt(Schema):
+    stored = fields.Integer()
+    duplicate = fields.Integer()
+    rejected = fields.List(fields.Nested(Rejection))
+
+
+@routes.post("/v1/clicks")
+@routes.arguments(Click(), example={"ip": "11.11.11.1", "adId": "sofa", "link": "/news"})
+@routes.alt_response(201, schema=Receipt, success=True)
+@routes.alt_response(200, schema=Receipt, success=True, description="It was stored already.")
+@open_to(AD_SERVER)
+def post_click(given: dict[str, Any]) -> Response:
+    """Store one click
+
+    After a 503 or a timeout, send it again: with an `eventId` or a `time` it is stored once.
+    """
+    event = parse_event(given, app.clock)
+    if event.type != "click":
+        raise Invalid("type", "must be click here; send other events to /v1/events", event.type)
+    [stored] = _record([event])
+    receipt = {"stored": stored.new, "time": times.iso(stored.event.time)}
+    receipt |= {"billed": not stored.why_unbilled, "reason": stored.why_unbilled}
+    return json_response(receipt, 201 if stored.new else 200)
+
+
+@routes.post("/v1/events")
+@routes.arguments(Batch(), example={"events": [{"userId": "7", "type": "view", "adId": "sofa"}]})
+@routes.alt_response(200, schema=BatchReceipt, success=True)
+@open_to(AD_SERVER)
+def post_events(batch: dict[str, Any]) -> Response:
+    """Store a batch of events of any type
+
+    A bad event is listed under `rejected`, and the others are stored.
+    """
+    if len(batch["events"]) > limits.BATCH_EVENTS:
+        raise RequestEntityTooLarge(f"a batch holds at most {limits.BATCH_EVENTS:,} events")
+    events, rejected = [], []
+    for index, given in enumerate(batch["events"]):
+        try:
+            events.append(_event(given))
+        except Invalid as error:
+            rejected.append({"index": index, "error": str(error)})
+    stored = sum(copy.new for copy in _record(events))
+    return json_response(
+        {"stored": stored, "duplicate": len(events) - stored, "rejected": rejected}
+    )
+
+
+def _record(events: list[Event]) -> list[StoredEvent]:
+    if browser.refuses_tracking():
+        events = [event._replace(consent=False) for event in events]
+    stored = app.recorder.record(events)
+    for copy in stored:
+        metrics.EVENTS.labels("stored" if copy.new else "duplicate").inc()
+    return stored
+
+
+def _event(given: object) -> Event:
+    if not isinstance(given, dict):
+        raise Invalid("the event", "must be a JSON object")
+    if unknown := given.keys() - EVENT_FIELDS.keys():
+        raise Invalid(min(unknown), "is not a known field")
+    return parse_event(given, app.clock)

@@ -1,0 +1,64 @@
+"""/v1/merchants: the advisor."""
+
+from typing import Any
+
+from flask import Response
+from werkzeug.exceptions import NotFound
+
+from adtarget.app.keys import MERCHANT
+from adtarget.domain import values
+from adtarget.web.auth import open_to, own_merchant
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+from adtarget.web.schemas import Body, Parsed
+
+routes = Routes("merchants", __name__, description="The advisor, from the latest build.")
+
+
+class Feedback(Body):
+    status = Parsed(
+        values.one_of("adopted", "dismissed"), "`adopted` or `dismissed`.", required=True
+    )
+
+
+@routes.get("/v1/merchants/<id:comp>/products")
+@routes.alt_response(200, success=True)
+@open_to(MERCHANT)
+def products(comp: str) -> Response:
+    """Other merchants' products that are like this one's best sellers"""
+    own_merchant(comp)
+    return json_response(app.advisor.answer(comp, "products"))
+
+
+@routes.get("/v1/merchants/<id:comp>/keywords")
+@routes.alt_response(200, success=True)
+@open_to(MERCHANT)
+def keywords(comp: str) -> Response:
+    """The queries that lead to this merchant's best sellers"""
+    own_merchant(comp)
+    return json_response(app.advisor.answer(comp, "keywords"))
+
+
+@routes.put("/v1/merchants/<id:comp>/products/<id:adId>")
+@routes.arguments(Feedback, example={"status": "dismissed"})
+@routes.alt_response(204, success=True)
+@open_to(MERCHANT)
+def mark_product(given: dict[str, Any], comp: str, adId: str) -> Response:
+    """Adopt or dismiss a suggested product"""
+    return _mark(comp, "products", adId, given["status"])
+
+
+@routes.put("/v1/merchants/<id:comp>/keywords/<id:query>")
+@routes.arguments(Feedback, example={"status": "adopted"})
+@routes.alt_response(204, success=True)
+@open_to(MERCHANT)
+def mark_keyword(given: dict[str, Any], comp: str, query: str) -> Response:
+    """Adopt or dismiss a suggested keyword"""
+    return _mark(comp, "keywords", query, given["status"])
+
+
+def _mark(comp: str, kind: str, item: str, status: str) -> Response:
+    own_merchant(comp)
+    if not app.advisor.mark(comp, kind, item, status):
+        raise NotFound(f'"{item}" was not suggested to {comp}')
+    return Response(status=204)

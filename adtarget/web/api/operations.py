@@ -1,0 +1,52 @@
+"""Routes for load balancers and monitors. They need no key."""
+
+from flask import Response, redirect
+from werkzeug import Response as AnyResponse
+
+from adtarget.web import metrics
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+
+routes = Routes("operations", __name__, description="Health and readiness.")
+
+
+@routes.get("/healthz")
+@routes.doc(security=[])
+@routes.alt_response(200, success=True)
+def health() -> Response:
+    """Say that the process is alive"""
+    return json_response({"status": "ok"})
+
+
+@routes.get("/readyz")
+@routes.doc(security=[])
+@routes.alt_response(200, success=True)
+def readiness() -> Response:
+    """Say whether this worker can answer pushes
+
+    503 until the catalogue and any snapshot are loaded. Then 200, even while the store is away.
+    """
+    if not app.ready:
+        response = json_response({"error": "still loading the catalogue or the snapshot"}, 503)
+        response.headers["Retry-After"] = "1"
+        return response
+    store = "away" if app.follower.store_is_slow() else "ok"
+    snapshot = app.current.snapshot
+    state = {"store": store, "ads": len(app.catalogue), "snapshot": snapshot and snapshot.id}
+    return json_response({"status": "ready"} | state)
+
+
+@routes.get("/metrics")
+@routes.doc(security=[])
+@routes.alt_response(200, success=True)
+def prometheus() -> Response:
+    """Prometheus metrics, summed over the workers"""
+    return Response(metrics.exposition(), mimetype="text/plain; version=0.0.4")
+
+
+@routes.get("/")
+@routes.doc(security=[])
+@routes.alt_response(302, success=True)
+def home() -> AnyResponse:
+    """Go to these docs"""
+    return redirect("docs")

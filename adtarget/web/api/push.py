@@ -1,0 +1,142 @@
+"""GET /v1/push: the decision."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields
+
+from adtarget.app.keys import AD_SERVER
+from adtarget.decision.decider import Decision
+from adtarget.decision.visit import AdRequest
+from adtarget.domain import limits, times, values, visitors
+from adtarget.domain.ads import AD_FIELDS, Ad
+from adtarget.domain.errors import Invalid
+from adtarget.web import browser, metrics
+from adtarget.web.api.creatives import CREATIVE_FIELDS, creative
+from adtarget.web.auth import open_to
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+from adtarget.web.public.links import tracking_links
+from adtarget.web.schemas import Parsed, Query, schema_of
+
+routes = Routes("push", __name__, description="Which ads to show a visitor.")
+
+
+def _switch(about: str, **options: Any) -> Parsed:
+    return Parsed(values.boolean, about, "boolean", **options)
+
+
+class SlotQuery(Schema):
+    strategy = Parsed(values.name, "`ADTARGET_STRATEGY` by default, or else `industry`.")
+    rotate = _switch("Draw the ads at random, weighted by score or else `adMoney`.")
+    viewing = fields.List(Parsed(values.name, "An ad on the page or in the cart."))
+    words = Parsed(values.text, "The page's text, or search words.", data_key="q")
+    size = Parsed(values.size, "Only ads that fit, as in `300x250`.")
+    placement = Parsed(values.name, "The slot's name, for reports.")
+    page = Parsed(values.text, "The page, as a click's `link`.", data_key="link")
+    consent = _switch("`false` ignores the visitor.")
+
+
+class PushQuery(SlotQuery):
+    ip = Parsed(visitors.address, "The visitor's address.", example="11.11.11.1")
+    user_id = Parsed(values.name, "The visitor's id. Give this, `ip` or both.", data_key="userId")
+    limit = Parsed(values.integer(1, limits.PAGE_ADS), "10 by default.", "integer")
+    offset = Parsed(values.integer(0, limits.CATALOGUE_ADS), "How many ads to skip.", "integer")
+    excluded = fields.List(Parsed(values.name, "An ad to leave out."), data_key="exclude")
+    fallback = _switch("`false` gives no ads where the strategy has none.")
+    industry = Parsed(values.name, "Only this industry.", data_key="adHy")
+    same_industry = _switch("Only the last click's industry.", data_key="sameIndustry")
+    area = Parsed(values.name, "Where the visitor is now, if you know.", data_key="ipArea")
+    country = Parsed(values.name, "The same for the country.", data_key="ipCountry")
+    gender = Parsed(values.name, "The visitor's gender, if you know.")
+    age = Parsed(values.integer(0, 150), "The same for the age.", "integer")
+    age_group = Parsed(values.name, "The same for the age group.", data_key="ageGroup")
+    track = _switch("Add signed click and impression links.")
+    explain = _switch("Add each ad's evidence, and the ads dropped.")
+
+
+Creative = schema_of("Creative", {name: AD_FIELDS[name] for name in CREATIVE_FIELDS})
+
+
+class PushedAd(Creative):  # type: ignore[misc, valid-type]
+    reason = fields.String(required=True, metadata={"description": "The strategy that chose it."})
+    score = fields.Float()
+    evidence = fields.Dict()
+    clickUrl = fields.String()
+    impressionUrl = fields.String()
+
+
+class LastClick(Schema):
+    adId = fields.String()
+    adHy = fields.String()
+    time = fields.String()
+
+
+class Dropped(Schema):
+    adId = fields.String()
+    rule = fields.String()
+
+
+class Push(Schema):
+    ads = fields.List(fields.Nested(PushedAd), required=True)
+    lastClick = fields.Nested(LastClick, allow_none=True)
+    degraded = fields.Boolean(metadata={"description": "Present when the store was away."})
+    arm = fields.String(metadata={"description": "The visitor's arm, during an experiment."})
+    dropped = fields.List(fields.Nested(Dropped))
+    sharedAddress = fields.Boolean(metadata={"description": "Under `explain`."})
+
+
+_query = Query(PushQuery)
+
+
+@routes.get("/v1/push")
+@routes.doc(parameters=_query.documentation)
+@routes.alt_response(200, schema=Push, success=True)
+@open_to(AD_SERVER)
+def push() -> Response:
+    """Choose ads for a visitor"""
+    query = _query.load()
+    track = query.pop("track", False)
+    ad_request = AdRequest(**query)
+    if ad_request.consent and not (ad_request.ip or ad_request.user_id):
+        raise Invalid("ip", "or userId is required")
+    return json_response(_answer(decide(ad_request), track))
+
+
+def decide(ad_request: AdRequest) -> Decision:
+    """The decision, with the request's privacy headers honoured."""
+    if browser.refuses_tracking():
+        ad_request = ad_request._replace(consent=False)
+    decision = app.decider.decide(ad_request)
+    if decision.visit.degraded:
+        metrics.DEGRADED.inc()
+    return decision
+
+
+def _answer(decision: Decision, track: bool) -> dict[str, Any]:
+    visit = decision.visit
+    ads = []
+    for chosen in decision.ads:
+        ad = creative(chosen.ad).copy()
+        ad["reason"] = chosen.reason
+        if chosen.score is not None:
+            ad["score"] = chosen.score
+        if visit.request.explain:
+            ad["evidence"] = chosen.evidence or {}
+        ads.append(ad | tracking_links(visit, chosen) if track else ad)
+    body: dict[str, Any] = {
+        "ads": ads,
+        "lastClick": visit.last_click and _last_click(*visit.last_click),
+    }
+    if visit.arm:
+        body["arm"] = visit.arm
+    if visit.degraded:
+        body["degraded"] = True
+    if visit.request.explain:
+        body["dropped"] = [{"adId": ad, "rule": rule} for ad, rule in decision.dropped.items()]
+        body["sharedAddress"] = visit.shared
+    return body
+
+
+def _last_click(ad: Ad, time: int) -> dict[str, str]:
+    return {"adId": ad.id, "adHy": ad.industry, "time": times.iso(time - time % times.SECOND)}

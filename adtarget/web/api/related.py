@@ -1,0 +1,62 @@
+"""Ads that go with one ad. These are decisions too, so a stopped ad is never among them."""
+
+from flask import Response, request
+from marshmallow import Schema, fields
+
+from adtarget.app.keys import AD_SERVER
+from adtarget.decision.visit import AdRequest
+from adtarget.domain import limits, values
+from adtarget.web import auth
+from adtarget.web.api import ads
+from adtarget.web.api.creatives import creative
+from adtarget.web.api.push import PushedAd
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+from adtarget.web.schemas import Parsed, Query
+
+routes = Routes("related", __name__, description="From the latest build.")
+
+
+class RelatedQuery(Schema):
+    limit = Parsed(values.integer(1, limits.PAGE_ADS), "10 by default.", "integer")
+    offset = Parsed(values.integer(0, limits.PAGE_ADS), "How many ads to skip.", "integer")
+
+
+class ScoredAds(Schema):
+    ads = fields.List(fields.Nested(PushedAd), required=True)
+
+
+_query = Query(RelatedQuery)
+
+
+@routes.get("/v1/ads/<id:adId>/related")
+@routes.doc(parameters=_query.documentation)
+@routes.alt_response(200, schema=ScoredAds, success=True)
+@auth.open_to(AD_SERVER)
+def related(adId: str) -> Response:
+    """Ads viewed and purchased by the same visitors"""
+    return _scored(adId, "related")
+
+
+@routes.get("/v1/ads/<id:adId>/bought-with")
+@routes.doc(parameters=_query.documentation)
+@routes.alt_response(200, schema=ScoredAds, success=True)
+@auth.open_to(AD_SERVER)
+def bought_with(adId: str) -> Response:
+    """Ads in the same baskets, by lift"""
+    return _scored(adId, "bought-with")
+
+
+def _scored(ad_id: str, strategy: str) -> Response:
+    if request.environ.get("RAW_URI", "").partition("?")[0].lower().endswith(f"%2f{strategy}"):
+        # The slash was escaped, so it is part of an id that happens to end in this word.
+        auth.require_admin()
+        found: Response = ads.get_ad(f"{ad_id}/{strategy}")
+        return found
+    if app.catalogue.get_fresh(ad_id) is None:
+        raise ads.no_such_ad(ad_id)
+    ad_request = AdRequest(strategy=strategy, viewing=[ad_id], fallback=False, **_query.load())
+    chosen = app.decider.decide(ad_request).ads
+    return json_response(
+        {"ads": [{**creative(one.ad), "reason": one.reason, "score": one.score} for one in chosen]}
+    )

@@ -1,0 +1,60 @@
+"""GET /v1/reports/{name}: the figures of `adtarget report`."""
+
+from flask import Response, g
+from marshmallow import Schema, fields
+from werkzeug.exceptions import Forbidden, NotFound
+
+from adtarget.app.keys import MERCHANT
+from adtarget.domain import values
+from adtarget.reports.query import MOST_TOP_ADS, ReportQuery, parse_day, rows_of
+from adtarget.reports.sheet import to_csv
+from adtarget.web.auth import open_to, own_merchant
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+from adtarget.web.schemas import Parsed, Query
+
+routes = Routes("reports", __name__, description="Figures. Days are local and inclusive.")
+
+_FOR_MERCHANTS = ("delivery", "charges", "adoption")
+
+
+class ReportParameters(Schema):
+    first_day = Parsed(parse_day, "The first day.", data_key="from")
+    last_day = Parsed(parse_day, "The last day.", data_key="to")
+    comp = Parsed(values.name, "Only this merchant.")
+    by = fields.List(Parsed(values.name, "A field to group by."))
+    ads = fields.List(Parsed(values.name, "Live: visitors of this ad."), data_key="adId")
+    industries = fields.List(Parsed(values.name, "Live: or of this industry."), data_key="adHy")
+    top = Parsed(values.integer(1, MOST_TOP_ADS), "Baskets: keep so many ads.", "integer")
+    min_lines = Parsed(
+        values.integer(1, 10**6), "Baskets: the least ads.", "integer", data_key="minLines"
+    )
+    across_industries = Parsed(
+        values.boolean, "Baskets: only such pairs.", "boolean", data_key="acrossIndustries"
+    )
+    format = Parsed(values.one_of("json", "csv"), "`json` by default, or `csv`.")
+
+
+_query = Query(ReportParameters)
+
+
+@routes.get("/v1/reports/<name>")
+@routes.doc(parameters=_query.documentation)
+@routes.alt_response(200, success=True)
+@open_to(MERCHANT)
+def report(name: str) -> Response:
+    """Read a report"""
+    reports = app.analysis.reports
+    if name not in reports:
+        raise NotFound(f"the reports are {', '.join(reports)}")
+    if g.api_key.role == MERCHANT and name not in _FOR_MERCHANTS:
+        raise Forbidden("a merchant's key shows only that merchant's figures")
+    query = _query.load()
+    as_csv = query.pop("format", None) == "csv"
+    query["comp"] = own_merchant(query.get("comp"))
+    figures = reports[name](ReportQuery(**query))
+    return (
+        Response(to_csv(rows_of(figures)), mimetype="text/csv")
+        if as_csv
+        else json_response(figures)
+    )

@@ -1,0 +1,43 @@
+"""What a browser's request says about who sent it."""
+
+from ipaddress import IPv4Address, IPv6Address
+
+from flask import request
+
+from adtarget.domain import limits, visitors
+from adtarget.web.context import app
+
+_PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
+
+
+def client_address() -> str | None:
+    """The peer, or the rightmost forwarded address that is not itself a trusted proxy."""
+    trusted = app.settings.trusted_proxies
+    # Only a proxy on this machine can reach a Unix socket, which has no peer address.
+    client: IPv4Address | IPv6Address | None = None
+    if request.remote_addr:
+        client = visitors.host(request.remote_addr)
+    for hop in reversed(request.headers.get("X-Forwarded-For", "").split(",")):
+        if client is not None and not any(client in network for network in trusted):
+            break
+        try:
+            client = visitors.host(hop.strip())
+        except ValueError:
+            break
+    return None if client is None else visitors.address(str(client))
+
+
+def refuses_tracking() -> bool:
+    """Global Privacy Control, or do-not-track."""
+    return "1" in (request.headers.get("Sec-GPC"), request.headers.get("DNT"))
+
+
+def not_a_person() -> str | None:
+    if request.method == "HEAD":
+        return "head"
+    purposes = " ".join(request.headers.get(name, "") for name in _PREFETCH_HEADERS).lower()
+    return "prefetch" if any(w in purposes for w in ("prefetch", "prerender", "preview")) else None
+
+
+def header_text(name: str) -> str | None:
+    return request.headers.get(name, "")[: limits.TEXT_BYTES // 2].strip() or None

@@ -1,0 +1,1 @@
+"""The routes that browsers call with no key."""

@@ -1,0 +1,88 @@
+"""The tracking links: making them, and what happens when a browser opens one."""
+
+import secrets
+from base64 import b64decode
+from contextlib import suppress
+
+from flask import Response, request
+from werkzeug.exceptions import Gone, NotFound
+
+from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.visit import Visit
+from adtarget.domain import limits
+from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.tracking.links import Offer
+from adtarget.web import browser
+from adtarget.web.context import app
+from adtarget.web.openapi import Routes
+
+routes = Routes("tracking", __name__, description="For browsers. The links come from a push.")
+
+_PIXEL = b64decode("R0lGODlhAQABAIAAAAAAAAAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw==")
+_UNCACHED = {"Cache-Control": "no-store", "X-Robots-Tag": "noindex, nofollow"}
+
+
+def public_url() -> str:
+    return app.settings.public_url or request.url_root.rstrip("/")
+
+
+def tracking_links(visit: Visit, chosen: Candidate, test: bool = False) -> dict[str, str]:
+    ad_request = visit.request
+    offer = Offer(
+        secrets.token_hex(12), visit.now, chosen.ad.id, consent=ad_request.consent, test=test
+    )
+    offer = offer._replace(placement=ad_request.placement, strategy=chosen.reason, arm=visit.arm)
+    if ad_request.consent:
+        # Long text is left out or cut, since the link has to fit in a request line.
+        is_query = len((ad_request.words or "").encode()) <= limits.ID_BYTES
+        offer = offer._replace(
+            ip=ad_request.ip,
+            user_id=ad_request.user_id,
+            query=ad_request.words if is_query else None,
+            page=ad_request.page and ad_request.page.encode()[:1000].decode(errors="ignore"),
+        )
+    base, token = public_url(), app.links.token(offer)
+    return {"clickUrl": f"{base}/c/{token}", "impressionUrl": f"{base}/i/{token}"}
+
+
+@routes.get("/c/<token>")
+@routes.doc(security=[])
+@routes.alt_response(302, success=True, description="To the ad's stored `url`.")
+@routes.alt_response(204, success=True, description="The ad has no `url`.")
+def click(token: str) -> Response:
+    """Record a click, and go to the ad's landing page"""
+    offer = _record("click", token)
+    ad = app.catalogue.get(offer.ad_id)
+    with suppress(StoreUnavailable):
+        ad = ad or app.catalogue.get_fresh(offer.ad_id)
+    if ad is None:
+        raise Gone("this ad has been withdrawn")
+    if not ad.url:
+        return Response(status=204, headers=_UNCACHED)
+    return Response(status=302, headers=_UNCACHED | {"Location": ad.url})
+
+
+@routes.get("/i/<token>")
+@routes.doc(security=[])
+@routes.alt_response(200, success=True, description="A transparent pixel.")
+def impression(token: str) -> Response:
+    """Record that an ad was shown"""
+    _record("impression", token)
+    return Response(_PIXEL, mimetype="image/gif", headers=_UNCACHED)
+
+
+def _record(kind: str, token: str) -> Offer:
+    offer = app.links.offer(token)
+    if offer is None:
+        raise NotFound("this link was not made here, or has been changed")
+    agent = browser.header_text("User-Agent")
+    flag = browser.not_a_person() or (agent and app.enricher.flag_for(agent))
+    event = offer.event(kind, app.clock.now(), flag)
+    event = event._replace(user_agent=agent, link=event.link or browser.header_text("Referer"))
+    if not (event.ip or event.user_id):
+        event = event._replace(ip=browser.client_address())
+    # A link that was pushed before its visitor was erased must not bring them back.
+    if browser.refuses_tracking() or app.erasures.hides(event._replace(time=offer.time)):
+        event = event._replace(consent=False)
+    app.link_recorder.record(app.enricher.receive(event))
+    return offer

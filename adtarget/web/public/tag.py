@@ -1,0 +1,49 @@
+"""The page tag. Ads appear in a frame of this origin, so the page around it cannot read them."""
+
+from typing import Any
+
+from flask import Response, current_app, render_template
+
+from adtarget.decision.visit import AdRequest
+from adtarget.domain import values
+from adtarget.web import browser
+from adtarget.web.api.push import SlotQuery, decide
+from adtarget.web.openapi import Routes
+from adtarget.web.public.links import tracking_links
+from adtarget.web.schemas import Parsed, Query
+
+routes = Routes("tag", __name__, description="For browsers, with no key.")
+
+_POLICY = "default-src 'none'; img-src http: https:; style-src 'unsafe-inline'; base-uri 'none'"
+
+
+class ServeQuery(SlotQuery):
+    """It has no `ip` and no `userId`: anyone could then see anyone's ads."""
+
+    limit = Parsed(values.integer(1, 20), "3 by default.", "integer")
+
+
+_query = Query(ServeQuery)
+
+
+@routes.get("/tag.js")
+@routes.doc(security=[])
+@routes.alt_response(200, success=True)
+def script() -> Response:
+    """The script that fills each `<div data-adtarget>`"""
+    response = current_app.send_static_file("tag.js")
+    response.headers["Cache-Control"] = "public, max-age=3600"
+    return response
+
+
+@routes.get("/serve")
+@routes.doc(security=[], parameters=_query.documentation)
+@routes.alt_response(200, success=True, description="HTML, for a frame.")
+def serve() -> Response:
+    """Ads for the visitor who is asking"""
+    query: dict[str, Any] = {"limit": 3} | _query.load()
+    decision = decide(AdRequest(ip=browser.client_address(), **query))
+    shown = [(one.ad, tracking_links(decision.visit, one)) for one in decision.ads]
+    headers = {"Cache-Control": "no-store", "Content-Security-Policy": _POLICY}
+    headers["X-Content-Type-Options"] = "nosniff"
+    return Response(render_template("frame.html", shown=shown), headers=headers)

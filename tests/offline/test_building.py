@@ -1,0 +1,125 @@
+import json
+import subprocess
+import sys
+from random import Random
+
+import duckdb
+import pytest
+
+from adtarget.domain.errors import Problem
+from adtarget.offline.batch import archive
+from adtarget.offline.lease import only_builder
+from adtarget.storage.tables.meta import Meta
+from tests.support.needs import program
+from tests.support.processes import clean_environment
+
+
+@pytest.mark.parametrize("events", [0, 1])
+def test_an_empty_start_builds_reports_and_falls_back(site, api, cli, events):
+    assert cli.json("build")["ads"] == 0
+    api.ad("sofa")
+    api.events(*[{"ip": "1.1.1.1", "adId": "sofa"}] * events)
+
+    api = site.build()
+
+    assert cli.json("report", "baskets") == {"baskets": 0, "pairs": []}
+    assert api.get("/v1/merchants/Taobao/products") == {"ads": []}
+    for strategy in api.app.decider.strategies:
+        assert api.push(ip="1.1.1.1", strategy=strategy).ids == ["sofa"]
+
+
+def test_one_heavy_visitor_makes_a_bounded_number_of_pairs(embedded, monkeypatch):
+    # The ranker has no part in pairs, and training it in full would take most of the time.
+    monkeypatch.setattr("adtarget.offline.steps.training._MOST_CASES", 200)
+    monkeypatch.setattr("adtarget.offline.steps.training._FOLDS", 1)
+    ads = "".join(f"ad{n},x,1,m\n" for n in range(20_000))
+    clicks = "".join(f"1.1.1.1,ad{n % 20_000},{1_700_000_000 + n}\n" for n in range(100_000))
+    embedded.cli("import", "ads", embedded.file("ads.csv", "adId,adHy,adMoney,comp\n" + ads))
+    embedded.cli("replay", embedded.file("clicks.csv", "ip,adId,time\n" + clicks))
+
+    api = embedded.build(ADTARGET_BUILD_MEMORY="256")
+
+    assert len(api.push(ip="1.1.1.1", strategy="related", limit=1000).ids) < 200
+    assert api.get("/v1/ads/ad0/related") == {"ads": []}
+    assert len(embedded.cli.cells("USER", "1.1.1.1")["recent"]) < 2000
+
+
+def test_only_changed_days_are_copied_with_late_events_in_and_erased_visitors_out(
+    site, api, cli, monkeypatch
+):
+    monkeypatch.setattr(archive, "_SETTLING", 0)
+    folder = site.folder / "home/build/archive"
+    for day, ip in enumerate(["1.1.1.1", "2.2.2.2", "3.3.3.3"], 1):
+        api.click(ip=ip, adId="sofa", time=f"2013-06-0{day}")
+    cli("build")
+    untouched = (folder / "2013-06-01/0.parquet").stat().st_ino
+
+    site.worker().click(ip="4.4.4.4", adId="sofa", time="2013-06-02")
+    cli("erase", "3.3.3.3")
+    cli("build")
+
+    visitors = duckdb.sql(f"SELECT visitor FROM '{folder}/*/*.parquet' ORDER BY 1").fetchall()
+    assert visitors == [("1.1.1.1",), ("2.2.2.2",), ("4.4.4.4",), (None,)]
+    assert (folder / "2013-06-01/0.parquet").stat().st_ino == untouched
+
+
+def test_a_build_never_overlaps_another_here_or_elsewhere(site, cli, tmp_path):
+    home = site.app().settings.home
+    for where in (home, tmp_path):
+        with only_builder(where, Meta(site.store, "lease:")):
+            assert "another build" in cli("build", status=1).stderr
+
+    with pytest.raises(Problem), only_builder(tmp_path, Meta(site.store, "lease:")):
+        raise Problem("it failed")
+    cli("build")
+
+
+def test_a_schedule_builds_again_and_again(embedded):
+    embedded.cli("build", "--schedule", "nightly", status=2)
+    command = [sys.executable, "-m", "adtarget", "build", "--json", "--schedule", "* * * * * *"]
+
+    with subprocess.Popen(
+        command, env=clean_environment(**embedded.env), stdout=subprocess.PIPE
+    ) as run:
+        ids = [json.loads(run.stdout.readline())["id"] for _ in range(2)]
+        run.kill()
+
+    assert ids[0] < ids[1]
+
+
+def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
+    program("java")
+    pick, api = Random(1).choice, on_hbase.api
+    for n in range(40):
+        api.ad(f"ad{n}", f"hy{n % 4}", comp=f"m{n % 7}", title=f"w{n % 9} 家具{n % 5}")
+    kinds = ["click", "click", "view", "like", "purchase", "purchase", "rating", "search"]
+    rows = [
+        f"u{pick(range(60))},ad{pick(range(42))},{pick(kinds)},o{pick(range(60))},q{pick(range(9))},"
+        f"{pick(range(1, 6))},{pick('fm')},{1_700_000_000 + pick(range(200_000))}\n"
+        for _ in range(1150)
+    ]
+    header = "userId,adId,type,orderId,query,rating,gender,time\n"
+    on_hbase.cli("replay", on_hbase.file("log.csv", header + "".join(rows)))
+    on_hbase.cli("erase", "user:u1")
+    (tmp_path / "spark-defaults.conf").write_text(
+        "spark.sql.shuffle.partitions 2\nspark.ui.enabled false\n"
+        "spark.sql.adaptive.enabled false\nspark.sql.codegen.wholeStage false\n"
+        "spark.driver.host 127.0.0.1\nspark.driver.bindAddress 127.0.0.1\n"
+    )
+    env = clean_environment(
+        **on_hbase.env,
+        # Unlike local[2], this starts each executor as a process of its own.
+        ADTARGET_SPARK_MASTER="local-cluster[2,1,1024]",
+        ADTARGET_BUILD_FOLDER=tmp_path / "shared",
+        SPARK_LOCAL_IP="127.0.0.1",
+        SPARK_CONF_DIR=tmp_path,
+    )
+
+    command = [sys.executable, "-m", "adtarget", "build", "--json"]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=900)
+
+    assert done.returncode == 0, done.stderr[-4000:]
+    spark, duck = json.loads(done.stdout), on_hbase.cli.json("build")
+    assert (spark["engine"], duck["engine"]) == ("spark", "duckdb")
+    assert spark["events"] == duck["events"] > 1100
+    assert spark["content"] == duck["content"]
