@@ -24,6 +24,11 @@ IMPATIENT = (
 )
 
 
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.get_closest_marker("both_stores"):
+        metafunc.parametrize("site", ["embedded", "on_hbase"], indirect=True)
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests on HBase run in one process, so that it is started once."""
@@ -67,10 +72,10 @@ def on_hbase(tmp_path, hbase):
     site.close()
 
 
-@pytest.fixture(params=["embedded", "on_hbase"])
+@pytest.fixture
 def site(request):
-    """An empty installation, once on each store."""
-    return request.getfixturevalue(request.param)
+    """An empty installation on SQLite. A test marked `both_stores` runs again on HBase."""
+    return request.getfixturevalue(getattr(request, "param", "embedded"))
 
 
 @pytest.fixture

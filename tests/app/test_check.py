@@ -1,3 +1,7 @@
+import pytest
+
+
+@pytest.mark.both_stores
 def test_check_finds_a_lost_row_and_repair_rebuilds_it(site, api, cli):
     for ip in ("1.1.1.1", "2.2.2.2", "3.3.3.3"):
         api.click(ip=ip, adId="sofa", time="20130623172900", link="/a", ipArea="Shanghai")

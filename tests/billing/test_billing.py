@@ -12,6 +12,7 @@ from tests.support.site import Site
 from tests.support.stores import Faulty
 
 
+@pytest.mark.both_stores
 def test_fifty_clicks_at_once_spend_exactly_the_budget(site, cli):
     site.api.ad("sofa", budget="10.00")
     api = site.serve(workers=4)
@@ -101,6 +102,7 @@ def test_files_and_load_mode_bill_no_one(embedded):
     assert embedded.api.delivered()["sofa"]["unbilled"] == {"history": 1, "unbillable": 1}
 
 
+@pytest.mark.both_stores
 def test_a_spent_budget_stays_spent_after_a_restore(site, tmp_path):
     site.api.ad("sofa", budget="1")
     site.api.click(ip="1.1.1.1", adId="sofa")

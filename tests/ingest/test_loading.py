@@ -4,6 +4,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
+import pytest
+
 from tests.support.needs import dataset
 from tests.support.processes import clean_environment, eventually
 from tests.support.site import Site
@@ -55,6 +57,7 @@ def test_a_replay_killed_halfway_is_finished_by_the_next(site, cli, tmp_path):
     assert cli.rows("USER") == users
 
 
+@pytest.mark.both_stores
 def test_live_clicks_during_a_replay_are_neither_lost_nor_overwritten(site, api, cli):
     file = site.file("log.csv", HEADER + "".join(generated_rows(12_000)))
     command = [sys.executable, "-m", "adtarget", "replay", file]
@@ -106,6 +109,7 @@ def test_a_dry_run_shows_the_reading_and_stores_nothing(embedded):
     assert embedded.cli.rows("EVENT") == {}
 
 
+@pytest.mark.both_stores
 def test_importing_ads_merges(site, api, cli):
     api.ad("sofa", title="Sofa", text="Soft")
     api.ad("bed")

@@ -44,6 +44,7 @@ def test_one_heavy_visitor_makes_a_bounded_number_of_pairs(embedded, monkeypatch
     assert len(embedded.cli.cells("USER", "1.1.1.1")["recent"]) < 2000
 
 
+@pytest.mark.both_stores
 def test_only_changed_days_are_copied_with_late_events_in_and_erased_visitors_out(
     site, api, cli, monkeypatch
 ):

@@ -1,5 +1,7 @@
 """Changes reach every worker."""
 
+import pytest
+
 from tests.support.processes import eventually
 
 
@@ -8,6 +10,7 @@ def seen_by_all(api, expected):
     return all(api.push(ip="1.1.1.1").ids == expected for _ in range(20))
 
 
+@pytest.mark.both_stores
 def test_imports_api_changes_and_shell_edits_reach_every_worker(site, cli):
     api = site.serve(workers=3)
 

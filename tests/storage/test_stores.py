@@ -22,6 +22,7 @@ def values(rows):
     return {key: {c: cell[0] for c, cell in row.items()} for key, row in dict(rows).items()}
 
 
+@pytest.mark.both_stores
 def test_get_leaves_out_missing_rows_and_keeps_any_bytes(store):
     store.put("META", {b"\xff\x00k": {A: b"\x00\xfe", B: b""}})
 
@@ -31,6 +32,7 @@ def test_get_leaves_out_missing_rows_and_keeps_any_bytes(store):
     assert store.get("META", []) == {}
 
 
+@pytest.mark.both_stores
 def test_the_highest_timestamp_wins_and_then_the_later_put(store):
     store.put("META", {b"k": {A: b"first"}})
     timestamp = store.get("META", [b"k"])[b"k"][A][1]
@@ -42,6 +44,7 @@ def test_the_highest_timestamp_wins_and_then_the_later_put(store):
     assert store.get("META", [b"k"])[b"k"][A] == (b"equal", timestamp)
 
 
+@pytest.mark.both_stores
 def test_swap_compares_and_treats_empty_as_absent(store):
     assert not store.swap("META", b"k", A, b"x", b"1")
     assert store.swap("META", b"k", A, None, b"1")
@@ -50,6 +53,7 @@ def test_swap_compares_and_treats_empty_as_absent(store):
     assert store.swap("META", b"k", A, None, b"3")
 
 
+@pytest.mark.both_stores
 def test_threads_that_count_by_swapping_lose_nothing(store):
     def add_one(_):
         while True:
@@ -63,6 +67,7 @@ def test_threads_that_count_by_swapping_lose_nothing(store):
     assert store.get("META", [b"n"])[b"n"][A][0] == b"120"
 
 
+@pytest.mark.both_stores
 def test_a_scan_crosses_pages_in_key_order_and_within_bounds(store):
     keys = [b"%05d" % n for n in range(2 * SCAN_PAGE + 7)]
     store.put("META", {key: {A: key, B: key} for key in reversed(keys)})
@@ -71,11 +76,13 @@ def test_a_scan_crosses_pages_in_key_order_and_within_bounds(store):
     assert [key for key, _ in store.scan("META", keys[3], keys[1003])] == keys[3:1003]
 
 
+@pytest.mark.both_stores
 def test_a_missing_table_is_an_error(store):
     with pytest.raises(StoreUnavailable, match="NOWHERE"):
         store.get("NOWHERE", [b"k"])
 
 
+@pytest.mark.both_stores
 def test_create_leaves_an_existing_table_alone(store):
     store.create("META", ["other"])
 

@@ -16,6 +16,7 @@ def last_ad(api, **query):
     return (api.push(ip=IP, **query)["lastClick"] or {}).get("adId")
 
 
+@pytest.mark.both_stores
 def test_a_typed_click_is_one_more_entry_in_the_history(api, site, cli):
     typed = {"actionProperty: adId ": " sofa ", "actionProperty:time": "20130623172900"}
     site.type_in("USER", IP, **typed)
@@ -27,6 +28,7 @@ def test_a_typed_click_is_one_more_entry_in_the_history(api, site, cli):
     assert (last_ad(api), cli.cells("USER", IP)["adId"]) == ("sedan", "sedan")
 
 
+@pytest.mark.both_stores
 def test_typing_over_the_ad_alone_changes_the_push(api, site):
     api.click(ip=IP, adId="sofa")
 

@@ -47,6 +47,7 @@ def test_without_consent_a_click_is_billed_once_and_nothing_of_its_visitor_is_st
     assert cli.json("report", "charges")["total"] == "4.00"
 
 
+@pytest.mark.both_stores
 def test_an_erased_user_is_hidden_at_once_and_does_not_come_back(site, api, cli):
     api.click(ip=IP, adId="sofa", time=1372000000, link="/anonymous")
     api.click(ip=IP, userId="person42", adId="sedan", gender="female")
@@ -86,6 +87,7 @@ def test_an_erased_address_leaves_its_users_rows_and_exports_but_may_click_again
     assert api.push(ip=IP).ids == ["sofa"]
 
 
+@pytest.mark.both_stores
 def test_retention_removes_old_events_and_keeps_spend(site, api, cli):
     api.click(ip=IP, adId="sofa", time=1372000000)
     cli("replay", site.file("log.csv", LOG))

@@ -35,6 +35,7 @@ def test_put_replaces_and_patch_merges(api):
     assert set(api.get("/v1/ads/sofa")) == {"adId", "adHy", "adMoney", "comp"}
 
 
+@pytest.mark.both_stores
 def test_an_ad_deleted_and_put_again_at_once_is_there_every_time(api):
     for _ in range(200):
         api.ad("sofa", title="Sofa")

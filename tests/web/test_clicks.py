@@ -52,6 +52,7 @@ def test_an_older_link_does_not_show_beside_a_newer_click(api, cli):
 
 
 @pytest.mark.parametrize("call", range(1, 8))
+@pytest.mark.both_stores
 def test_a_write_that_times_out_and_lands_after_a_newer_click_loses(site, cli, call):
     store = Faulty(site.store)
     api = site.worker(store=store)
@@ -80,6 +81,7 @@ def test_a_retry_finishes_a_half_done_click(site, cli, call, landed):
     assert len(cli.rows("EVENT")) == 1
 
 
+@pytest.mark.both_stores
 def test_clicks_at_once_through_several_workers_leave_the_latest_and_lose_none(site, cli):
     api = site.serve(workers=3)
     clicks = [

@@ -14,6 +14,7 @@ def api(api):
     return api
 
 
+@pytest.mark.both_stores
 def test_a_click_brings_every_ad_of_its_industry_and_nothing_else(api, cli):
     row = {"ipArea": "Shanghai", "ipCountry": "China", "userId": "100001213"}
     row |= {"link": "/ifeng.com/", "adId": "sofa", "time": "20130623172900"}
