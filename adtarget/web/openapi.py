@@ -1,4 +1,4 @@
-"""The OpenAPI file, and the page that shows it."""
+"""flask-smorest's setup: JSON request bodies, the OpenAPI file, and Swagger UI at /docs."""
 
 from typing import Any
 
@@ -22,9 +22,9 @@ class Error(Schema):
 
 
 def json_body(request: flask.Request) -> dict[str, Any]:
-    """Whatever the Content-Type, since `curl -d` calls everything a form."""
+    """Parse the body as JSON whatever its Content-Type, since `curl -d` labels JSON as a form."""
     data = request.get_data()
-    # A body of no declared length is cut off at the limit, and only reading on raises 413.
+    # Werkzeug silently cuts a chunked body at the size limit. Reading once more raises the 413.
     if request.content_length is None:
         request.stream.read(1)
     try:
@@ -37,11 +37,13 @@ def json_body(request: flask.Request) -> dict[str, Any]:
 
 
 class _Parser(FlaskParser):
-    def _raw_load_json(self, req: flask.Request) -> Any:
+    def load_json(self, req: flask.Request, schema: Schema) -> Any:
         return json_body(req)
 
 
 class Routes(flask_smorest.Blueprint):
+    """A blueprint that is listed in the OpenAPI file, and reads bodies with `json_body`."""
+
     ARGUMENTS_PARSER = _Parser()
 
 

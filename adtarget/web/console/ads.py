@@ -1,10 +1,15 @@
 """Searching, editing, pausing and uploading ads."""
 
+from collections.abc import Sequence
+
 from flask import request
+from flask_wtf.file import FileField, FileRequired
 from werkzeug import Response
+from wtforms import SelectField
+from wtforms.validators import AnyOf
 
 from adtarget.domain import values
-from adtarget.domain.ads import AD_FIELDS, ad_fields
+from adtarget.domain.ads import AD_FIELDS, REQUIRED_AD_FIELDS, Ad, ad_fields
 from adtarget.domain.billing import Account, schedule_refusal
 from adtarget.domain.errors import Invalid, Problem
 from adtarget.domain.fields import parse_field
@@ -14,18 +19,19 @@ from adtarget.ingest.counts import LoadCounts
 from adtarget.ingest.loading import load
 from adtarget.ingest.records import Options
 from adtarget.web.api.ads import find_ads, no_such_ad
-from adtarget.web.console.session import go, page, routes
+from adtarget.web.console.forms import Form, text_input
+from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
 
-_PAGE = 25
-_STOPPED = {
+_PAGE_SIZE = 25
+_STOPPED_LABELS = {
     "status": "Paused",
     "start": "Not started",
     "end": "Ended",
     "budget": "Spent",
     "dailyBudget": "Spent today",
 }
-_LABELS = {
+_FIELD_LABELS = {
     "adId": "Id",
     "adHy": "Industry",
     "adMoney": "Profit a click",
@@ -34,32 +40,49 @@ _LABELS = {
     "dailyBudget": "Daily budget",
     "dailyCap": "Daily cap",
 }
+_ENCODINGS = ["utf-8", "gbk", "cp1252", "utf-16"]
+
+_ad_inputs = {
+    name: SelectField("Status", choices=["active", "paused"])
+    if name == "status"
+    else text_input(field, _FIELD_LABELS.get(name, name.capitalize()), name in REQUIRED_AD_FIELDS)
+    for name, field in AD_FIELDS.items()
+}
+AdForm = type("AdForm", (Form,), _ad_inputs)
+
+
+class UploadForm(Form):
+    file = FileField("File", [FileRequired("is required")])
+    encoding = SelectField(
+        "Encoding",
+        [AnyOf(_ENCODINGS, "must be one of %(values)s")],
+        choices=_ENCODINGS,
+        default="utf-8",
+        validate_choice=False,
+    )
 
 
 @routes.get("/ads")
 def ads() -> Response:
     words = request.args.get("q", "").strip()
-    first = max(0, request.args.get("offset", 0, int))
-    # An id, an industry or a merchant is matched whole, and anything else is searched for.
-    exact = app.catalogue.get(words)
-    found = (exact and [exact]) or (words and (find_ads(words) or find_ads(merchant=words)))
-    found = found or find_ads(words=words)
-    shown = found[first : first + _PAGE]
+    offset = max(0, request.args.get("offset", 0, int))
+    found = _search(words)
+    shown = found[offset : offset + _PAGE_SIZE]
     accounts, now = app.accounts.get([ad.id for ad in shown]), app.clock.now()
     today = app.clock.day(now)
-    rules = {
+    refusals = {
         ad.id: schedule_refusal(ad, now) or accounts.get(ad.id, Account()).refusal(ad, today)
         for ad in shown
     }
-    return page(
+    return render_page(
         "ads",
         ads=shown,
         accounts=accounts,
         today=today,
-        stopped={ad_id: _STOPPED.get(rule or "") for ad_id, rule in rules.items()},
+        stopped={ad_id: _STOPPED_LABELS.get(rule or "") for ad_id, rule in refusals.items()},
         total=len(found),
-        first=first,
-        step=_PAGE,
+        offset=offset,
+        page_size=_PAGE_SIZE,
         words=words,
     )
 
@@ -68,23 +91,18 @@ def ads() -> Response:
 def ad() -> Response:
     """The form for the ad named by `id`, or for a new one."""
     ad_id = request.args.get("id")
-    if request.method == "GET":
-        found = ad_id and app.adverts.get([ad_id]).get(ad_id)
-        if ad_id and not found:
-            raise no_such_ad(ad_id)
-        fields = (ad_fields(found) if found else {}).items()
-        return _form(
-            ad_id, {k: values.names_as_text(v) if isinstance(v, tuple) else v for k, v in fields}
-        )
-    given = {name: request.form.get(name, "") for name in AD_FIELDS}
+    if request.method != "POST":
+        return AdForm(data=_stored_values(ad_id) if ad_id else None).render("ad", ad_id=ad_id)
+    form = AdForm()
     try:
-        new_id = ad_id or parse_field("adId", values.name, given["adId"])
-        if not ad_id and app.adverts.stored_fields([new_id]):
+        saved_id = ad_id or parse_field("adId", values.name, form.adId.data or "")
+        if not ad_id and app.adverts.stored_fields([saved_id]):
             raise Invalid("adId", "is taken by another ad")
-        app.editor.replace(new_id, given)
+        app.editor.replace(saved_id, form.data)
     except Invalid as error:
-        return _form(ad_id, dict(given), error)
-    return go("ads", q=new_id, saved=1)
+        form.add_error(error)
+        return form.render("ad", ad_id=ad_id)
+    return redirect_to("ads", q=saved_id, saved=1)
 
 
 @routes.post("/ads/status")
@@ -92,43 +110,40 @@ def set_status() -> Response:
     ad_id = parse_field("adId", values.name, request.form["id"])
     if not app.editor.merge(ad_id, {"status": request.form["status"]}):
         raise no_such_ad(ad_id)
-    return go("ads", q=request.form.get("q"), offset=request.form.get("offset"))
+    return redirect_to("ads", q=request.form.get("q"), offset=request.form.get("offset"))
 
 
 @routes.route("/ads/upload", methods=["GET", "POST"])
 def upload() -> Response:
-    if request.method == "GET":
-        return page("upload")
-    file, counts = request.files["file"], LoadCounts()
-    encoding = parse_field(
-        "encoding",
-        values.one_of("utf-8", "gbk", "cp1252", "utf-16"),
-        request.form.get("encoding", "utf-8"),
-    )
-    loader, name = AdLoader(app.adverts, app.feed, app.clock.zone), file.filename or "the file"
+    form = UploadForm()
+    if not form.validate_on_submit():
+        return form.render("upload")
+    file, options = form.file.data, Options(encoding=form.encoding.data)
+    loader, counts = AdLoader(app.adverts, app.feed, app.clock.zone), LoadCounts()
     try:
-        with sources.reading(
-            file.stream, name, loader.schema, Options(encoding=encoding)
-        ) as reading:
-            load(loader, counts, name, reading.records)
+        with sources.reading(file.stream, file.filename, loader.schema, options) as reading:
+            load(loader, counts, file.filename, reading.records)
     except Problem as error:
-        return page("upload", 422, counts=counts, problem=str(error))
+        return form.render("upload", 422, counts=counts, problem=str(error))
     finally:
         loader.finish()
-    return page("upload", counts=counts)
+    return form.render("upload", counts=counts)
 
 
-def _form(ad_id: str | None, given: dict[str, object], error: Invalid | None = None) -> Response:
-    labels = {name: _LABELS.get(name, name.capitalize()) for name in AD_FIELDS}
-    problem = error and f"{labels[error.field]} {error.reason}."
-    status, wrong = (422, error.field) if error else (200, None)
-    return page(
-        "ad",
-        status,
-        ad_id=ad_id,
-        given=given,
-        labels=labels,
-        fields=AD_FIELDS,
-        wrong=wrong,
-        problem=problem,
-    )
+def _search(words: str) -> Sequence[Ad]:
+    """Try the words as an exact id, industry or merchant, and then as a text search."""
+    if not words:
+        return find_ads()
+    if ad := app.catalogue.get(words):
+        return [ad]
+    return find_ads(industry=words) or find_ads(merchant=words) or find_ads(words=words)
+
+
+def _stored_values(ad_id: str) -> dict[str, object]:
+    """The ad's fields as the form shows them, with each list as one line of text."""
+    if (ad := app.adverts.get([ad_id]).get(ad_id)) is None:
+        raise no_such_ad(ad_id)
+    return {
+        name: values.names_as_text(value) if isinstance(value, tuple) else value
+        for name, value in ad_fields(ad).items()
+    }

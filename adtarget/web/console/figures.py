@@ -1,4 +1,4 @@
-"""Pages of figures. They read sketches and the snapshot, and so are quick at any size."""
+"""The overview and report pages. By default they read sketches and the snapshot, not the ledger."""
 
 from datetime import date, timedelta
 from decimal import Decimal
@@ -10,11 +10,14 @@ from werkzeug import Response
 from adtarget.domain.fields import parse_field
 from adtarget.reports.query import ReportQuery, parse_day
 from adtarget.storage.stores.base import StoreUnavailable
-from adtarget.web.console.session import page, routes
+from adtarget.web.console.pages import render_page, routes
 from adtarget.web.context import app
 
-_DAYS = 14
-_AUDIENCES = {"gender": "Gender", "ageGroup": "Age group", "industry": "Industry"} | {
+_OVERVIEW_DAYS = 14
+_AUDIENCE_LABELS = {
+    "gender": "Gender",
+    "ageGroup": "Age group",
+    "industry": "Industry",
     "country": "Country",
     "area": "Area",
 }
@@ -26,21 +29,19 @@ def overview() -> Response:
     health = {"ads": len(app.catalogue), "waiting": len(app.spool.files())}
     try:
         if app.follower.store_is_slow():
-            raise StoreUnavailable("slow")
-        today = date.fromisoformat(app.clock.day(app.clock.now()))
-        days = [str(today - timedelta(back)) for back in reversed(range(_DAYS))]
+            raise StoreUnavailable("the store is answering too slowly")
+        days = _days_ending(app.clock.day(app.clock.now()))
         by_day = {row["day"]: row for row in live.totals((days[0], days[-1]))}
         if not by_day and (earlier := live.totals(("1970-01-01", days[0]))):
-            # An old log has been replayed, so show its last days.
-            last = date.fromisoformat(earlier[-1]["day"])
-            days = [str(last - timedelta(back)) for back in reversed(range(_DAYS))]
+            # Nothing is recent, as after replaying an old log, so show the last days with events.
+            days = _days_ending(earlier[-1]["day"])
             by_day = {row["day"]: row for row in earlier}
         span = days[0], days[-1]
         rows = [
             by_day.get(day) or {"day": day, "impressions": 0, "clicks": 0, "spend": "0"}
             for day in days
         ]
-        return page(
+        return render_page(
             "overview",
             **health,
             rows=rows,
@@ -48,45 +49,55 @@ def overview() -> Response:
             reach=live.visitors(span),
             trending=[(app.catalogue.get(row["adId"]), row) for row in live.trending(6)],
             sources=live.sources(span, 6),
-            waits={"Impression to click": live.waits("toClick", span)}
-            | {"Click to purchase": live.waits("toPurchase", span)},
+            waits={
+                "Impression to click": live.waits("toClick", span),
+                "Click to purchase": live.waits("toPurchase", span),
+            },
         )
     except StoreUnavailable:
-        return page(
+        return render_page(
             "overview", **health, away=True, problem="The store is away. Pushes are degraded."
         )
 
 
 @routes.get("/audience")
 def audience() -> Response:
-    snapshot, given = app.current.snapshot, request.args
-    groups = list(filter(None, given.getlist("by")))
-    first, last = (given.get(n) and parse_field(n, parse_day, given[n]) for n in ("from", "to"))
-    asked = (
+    snapshot, args = app.current.snapshot, request.args
+    groups = list(filter(None, args.getlist("by")))
+    first, last = (args.get(n) and parse_field(n, parse_day, args[n]) for n in ("from", "to"))
+    report = (
         app.analysis.reports["audience"](ReportQuery(first or None, last or None, by=groups))
         if groups
         else None
     )
     panels = {
-        label: snapshot and snapshot.json("audience", name) for name, label in _AUDIENCES.items()
+        label: snapshot and snapshot.json("audience", name)
+        for name, label in _AUDIENCE_LABELS.items()
     }
-    return page("audience", fields=_AUDIENCES, panels=panels, groups=groups, asked=asked)
+    return render_page(
+        "audience", fields=_AUDIENCE_LABELS, panels=panels, groups=groups, report=report
+    )
 
 
 @routes.get("/baskets")
 def baskets() -> Response:
     snapshot = app.current.snapshot
     pairs = snapshot and snapshot.json("summary", "baskets")
-    return page("baskets", pairs=pairs, find=app.catalogue.get)
+    return render_page("baskets", pairs=pairs, find=app.catalogue.get)
 
 
 @routes.get("/strategies")
 def strategies() -> Response:
     settings, snapshot = app.settings, app.current.snapshot
-    kept = settings.home / "evaluation.json"
-    return page(
+    evaluation_file = settings.home / "evaluation.json"
+    return render_page(
         "strategies",
-        evaluation=kept.exists() and orjson.loads(kept.read_bytes()),
+        evaluation=evaluation_file.exists() and orjson.loads(evaluation_file.read_bytes()),
         arms=snapshot and snapshot.json("summary", "arms"),
         settings=settings,
     )
+
+
+def _days_ending(last_day: str) -> list[str]:
+    last = date.fromisoformat(last_day)
+    return [str(last - timedelta(back)) for back in reversed(range(_OVERVIEW_DAYS))]

@@ -1,4 +1,4 @@
-"""A merchant's own page, which is all that a merchant's key sees."""
+"""A merchant's delivery and suggestions: the only page that a merchant's key may open."""
 
 import orjson
 from flask import request
@@ -9,7 +9,7 @@ from adtarget.domain import values
 from adtarget.domain.fields import parse_field
 from adtarget.reports.advice.advisor import KINDS
 from adtarget.web.auth import own_merchant
-from adtarget.web.console.session import go, page, routes
+from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
 
 
@@ -18,13 +18,13 @@ def merchant() -> Response:
     comp = own_merchant(request.args.get("comp", "").strip() or None)
     if not comp:
         names = dict.fromkeys(ad.merchant for ad in app.catalogue.ranked()[:500])
-        return page("merchant", examples=sorted(list(names)[:30]))
+        return render_page("merchant", examples=sorted(list(names)[:30]))
     snapshot = app.current.snapshot
     advice = {
         kind: orjson.loads(app.advisor.answer(comp, kind))[KINDS[kind][0]][:15] for kind in KINDS
     }
     delivery = snapshot and snapshot.json("delivery", comp)
-    return page("merchant", comp=comp, delivery=delivery, find=app.catalogue.get, **advice)
+    return render_page("merchant", comp=comp, delivery=delivery, find=app.catalogue.get, **advice)
 
 
 @routes.post("/merchant/mark")
@@ -35,4 +35,4 @@ def mark() -> Response:
     status = parse_field("status", values.one_of("adopted", "dismissed"), form["status"])
     if not app.advisor.mark(comp, kind, form["item"], status):
         raise NotFound("That suggestion is no longer offered.")
-    return go("merchant", comp=comp, _anchor=kind)
+    return redirect_to("merchant", comp=comp, _anchor=kind)

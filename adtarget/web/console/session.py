@@ -1,145 +1,133 @@
-"""Signing in with a key, and what every page of the console shares."""
+"""Signing in with an API key, and the checks that run before every console view."""
 
-from decimal import Decimal
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
 from hashlib import sha256
-from hmac import compare_digest
-from secrets import token_hex
-from typing import Any
 
-from flask import Blueprint, g, redirect, render_template, request, url_for
-from itsdangerous import BadData, URLSafeTimedSerializer
+from flask import Flask, Request, current_app, g, request, session, url_for
+from flask.blueprints import BlueprintSetupState
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
+from flask_login import LoginManager, UserMixin, current_user, login_user
+from flask_wtf.csrf import CSRFError, CSRFProtect, generate_csrf
 from werkzeug import Response
-from werkzeug.exceptions import Forbidden, HTTPException
+from werkzeug.exceptions import Forbidden
 
-from adtarget.app.keys import AD_SERVER, MERCHANT, key_hash
-from adtarget.domain import times
-from adtarget.domain.errors import Invalid, Problem
+from adtarget.app.keys import AD_SERVER, MERCHANT, ApiKey, key_hash
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.auth import find_key
+from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
 from adtarget.web.public.links import public_url
 
-routes = Blueprint("console", __name__, url_prefix="/console")
+_MERCHANT_VIEWS = ("console.merchant", "console.mark", "console.sign_out")
+_UPLOAD_BYTES = 32 * 1024 * 1024
 
-_COOKIE = "adtarget"
-_SESSION_SECONDS = 12 * 3600
-_FOR_MERCHANTS = ("console.merchant", "console.mark", "console.sign_out")
-_POLICY = (
-    "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src data:;"
-    " form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
-)
+_csrf = CSRFProtect()
+_logins = LoginManager()
 
 
-def page(name: str, status: int = 200, **values: Any) -> Response:
-    shared = {"snapshot": app.current.snapshot, "currency": app.settings.currency}
-    return Response(
-        render_template(f"console/{name}.html", **shared, **values), status, mimetype="text/html"
+@dataclass
+class _User(UserMixin):
+    id: str
+    """The key's hash. Each request looks it up again, so revoking the key ends the session."""
+    api_key: ApiKey
+
+
+class _ConsoleSessions(SecureCookieSessionInterface):
+    """Flask's signed cookie, for the console only: the API and the ads never read or set one."""
+
+    digest_method = staticmethod(sha256)
+
+    def open_session(self, flask: Flask, request: Request) -> SecureCookieSession | None:
+        if not request.path.startswith(("/console", "/demo/console")):
+            return None
+        # The secret may be in the store, which need not be reachable when the server starts.
+        with suppress(StoreUnavailable):
+            flask.secret_key = app.secrets.signing
+        return super().open_session(flask, request)
+
+    def get_cookie_path(self, flask: Flask) -> str:
+        return url_for("console.overview")
+
+    def get_cookie_secure(self, flask: Flask) -> bool:
+        return public_url().startswith("https:")
+
+
+@routes.record_once
+def _configure(state: BlueprintSetupState) -> None:
+    state.app.config.update(
+        SESSION_COOKIE_NAME="adtarget",
+        SESSION_COOKIE_SAMESITE="Lax",
+        PERMANENT_SESSION_LIFETIME=timedelta(hours=12),
+        SESSION_PROTECTION=None,  # A session survives a change of the browser's address.
+        WTF_CSRF_FIELD_NAME="token",
+        WTF_CSRF_CHECK_DEFAULT=False,  # The API has no cookies, so only `_check_access` checks.
+        WTF_CSRF_TIME_LIMIT=None,  # A token lasts as long as its session.
+        WTF_CSRF_SSL_STRICT=False,  # It compares Referer with Host, which a proxy may rewrite.
     )
+    state.app.session_interface = _ConsoleSessions()
+    _csrf.init_app(state.app)
+    _logins.init_app(state.app, add_context_processor=False)
 
 
-def go(endpoint: str, **values: Any) -> Response:
-    return redirect(url_for(f"console.{endpoint}", **values), 303)
-
-
-def signed_in(key: str) -> Response:
-    """The cookie holds the key's hash, so revoking the key ends the session."""
-    api_key = find_key(key_hash(key.strip()))
-    if api_key is None or api_key.role == AD_SERVER:
-        return page("sign_in", 401, problem="That is not an admin's or a merchant's key.")
-    response = go("merchant" if api_key.role == MERCHANT else "overview")
-    cookie = _serializer().dumps([key_hash(key.strip()), token_hex(16)])
-    secure = public_url().startswith("https:")
-    path = url_for("console.overview")
-    response.set_cookie(_COOKIE, cookie, path=path, secure=secure, httponly=True, samesite="Lax")
-    return response
+@_logins.user_loader
+def _find_user(hashed_key: str) -> _User | None:
+    api_key = find_key(hashed_key)
+    return _User(hashed_key, api_key) if api_key and api_key.role != AD_SERVER else None
 
 
 @routes.before_request
-def _admit() -> Response | None:
-    is_post = request.method == "POST"
-    if is_post and request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none"):
+def _check_access() -> Response | None:
+    # The sign-in form has no CSRF token, so this header is its only protection.
+    site = request.headers.get("Sec-Fetch-Site", "none")
+    if request.method == "POST" and site not in ("same-origin", "none"):
         raise Forbidden("The form was sent from another site.")
     if request.endpoint == "console.sign_in":
         return None
-    try:
-        hashed, token = _serializer().loads(request.cookies.get(_COOKIE, ""), _SESSION_SECONDS)
-    except BadData:
-        return go("sign_in")
-    if (api_key := find_key(hashed)) is None:
-        return go("sign_in")
-    g.api_key, g.token = api_key, token
+    _require_secret()
+    if not current_user.is_authenticated:
+        return redirect_to("sign_in")
+    g.api_key = current_user.api_key
+    # The CSRF check reads the body, so the limit has to be raised before it.
     if request.endpoint == "console.upload":
-        request.max_content_length = 32 * 1024 * 1024
-    if is_post and not compare_digest(request.form.get("token", "").encode(), token.encode()):
-        raise Forbidden("The form is out of date, or from another site. Reload it and try again.")
-    if api_key.role == MERCHANT and request.endpoint not in _FOR_MERCHANTS:
+        request.max_content_length = _UPLOAD_BYTES
+    try:
+        _csrf.protect()
+    except CSRFError:
+        message = "The form is out of date, or from another site. Reload it and try again."
+        raise Forbidden(message) from None
+    if g.api_key.role == MERCHANT and request.endpoint not in _MERCHANT_VIEWS:
         if request.endpoint == "console.overview":
-            return go("merchant")
+            return redirect_to("merchant")
         raise Forbidden("A merchant's key shows only that merchant's page.")
     return None
 
 
-@routes.after_request
-def _protect(response: Response) -> Response:
-    response.headers.update({"Content-Security-Policy": _POLICY, "Cache-Control": "no-store"})
-    return response
-
-
 @routes.route("/sign-in", methods=["GET", "POST"])
 def sign_in() -> Response:
-    return signed_in(request.form.get("key", "")) if request.method == "POST" else page("sign_in")
+    if request.method == "POST":
+        return signed_in(request.form.get("key", ""))
+    return render_page("sign_in")
 
 
 @routes.post("/sign-out")
 def sign_out() -> Response:
-    response = go("sign_in")
-    response.delete_cookie(_COOKIE, path=url_for("console.overview"))
-    return response
+    session.clear()
+    return redirect_to("sign_in")
 
 
-@routes.errorhandler(HTTPException)
-@routes.errorhandler(Problem)
-def _failed(error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return page("base", error.code or 500, problem=error.description)
-    problem = (
-        "The store is away. Try again shortly."
-        if isinstance(error, StoreUnavailable)
-        else str(error)
-    )
-    return page("base", 422 if isinstance(error, Invalid) else 503, problem=problem)
+def signed_in(key: str) -> Response:
+    """Start a session and redirect to the key's first page, or show the sign-in form again."""
+    if (user := _find_user(key_hash(key.strip()))) is None:
+        return render_page("sign_in", 401, problem="That is not an admin's or a merchant's key.")
+    _require_secret()
+    session.clear()  # So that the previous session's CSRF token stops working.
+    login_user(user)
+    generate_csrf()  # Now, because any later change to the session would restart its 12 hours.
+    return redirect_to("merchant" if user.api_key.role == MERCHANT else "overview")
 
 
-@routes.app_template_filter()
-def money(amount: Decimal | str) -> str:
-    """With at least two decimals, and never rounded."""
-    whole, _, decimals = f"{Decimal(amount):,f}".partition(".")
-    return f"{whole}.{decimals.rstrip('0'):0<2}"
-
-
-@routes.app_template_filter()
-def figure(number: int) -> str:
-    return f"{number:,}"
-
-
-@routes.app_template_filter()
-def percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
-
-
-@routes.app_template_filter()
-def duration(seconds: float) -> str:
-    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * length:
-            return f"{seconds / length:.0f} {unit}"
-    return f"{seconds:.0f} s"
-
-
-@routes.app_template_filter()
-def age(moment: int) -> str:
-    return duration(max(0, app.clock.now() - moment) / times.SECOND)
-
-
-def _serializer() -> URLSafeTimedSerializer:
-    secret = app.secrets.signing
-    return URLSafeTimedSerializer(secret, "console", signer_kwargs={"digest_method": sha256})
+def _require_secret() -> None:
+    if not current_app.secret_key:
+        raise StoreUnavailable("the secret that signs sessions is not loaded yet")

@@ -8,30 +8,30 @@ from adtarget.domain import times, visitors
 from adtarget.domain.fields import parse_field
 from adtarget.domain.history import History
 from adtarget.web.api.users import describe
-from adtarget.web.console.session import go, page, routes
+from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
 
 
 @routes.get("/visitor")
 def visitor() -> Response:
-    written = request.args.get("key", "").strip()
-    if not written:
+    typed_key = request.args.get("key", "").strip()
+    if not typed_key:
         recent = app.clock.day(max(0, app.clock.now() - 7 * times.DAY)), "9999-12-31"
-        return page("visitor", examples=app.figures.sources(recent, 5))
+        return render_page("visitor", examples=app.figures.sources(recent, 5))
     try:
-        key = visitors.visitor_key(written)
+        key = visitors.visitor_key(typed_key)
     except ValueError as error:
-        return page("visitor", 422, problem=f'"{written}" {error}.')
+        return render_page("visitor", 422, problem=f'"{typed_key}" {error}.')
     history = app.users.get([key]).get(key) or History()
     ad_request = AdRequest(limit=3, fallback=False).about(key)
     visit = app.decider.visit(ad_request)
     pushes = {}
     for name in app.decider.strategies:
-        # Only `best` needs asking for its evidence, and asking makes a strategy look much further.
+        # `explain` is slow, and only `best` needs it to give evidence.
         visit.request = ad_request._replace(strategy=name, explain=name == "best")
         pushes[name] = app.decider.choose(visit).ads
     row = describe(key, history) if history != History() else None
-    return page(
+    return render_page(
         "visitor", key=key, row=row, pushes=pushes, shared=visit.shared, find=app.catalogue.get
     )
 
@@ -40,4 +40,4 @@ def visitor() -> Response:
 def erase() -> Response:
     key = parse_field("key", visitors.visitor_key, request.form["key"])
     app.eraser.erase(key)
-    return go("visitor", erased=1)
+    return redirect_to("visitor", erased=1)

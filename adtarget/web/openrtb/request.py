@@ -1,4 +1,4 @@
-"""The parts of a bid request that bear on a bid. All else, and any null, counts as absent."""
+"""Schemas for the fields of a bid request that we use. Other fields, and nulls, are ignored."""
 
 from typing import Any
 
@@ -16,13 +16,16 @@ class Lenient(Schema):
 
 
 class _Number(fields.Float):
-    """Exchanges send flags as true and false too."""
+    """Also accepts true and false, which some exchanges send for 1 and 0."""
 
-    def _validated(self, value: Any) -> float:
-        return super()._validated(int(value) if isinstance(value, bool) else value)
+    def _deserialize(self, value: Any, attr: Any, data: Any, **options: Any) -> float:
+        number = int(value) if isinstance(value, bool) else value
+        return super()._deserialize(number, attr, data, **options)
 
 
 class _Id(fields.String):
+    """Also accepts an integer, which some exchanges send for a string."""
+
     def _deserialize(self, value: Any, attr: Any, data: Any, **options: Any) -> str:
         text = str(value) if type(value) is int else value
         return super()._deserialize(text, attr, data, **options)
@@ -32,7 +35,7 @@ def _object(**members: Any) -> Any:
     return fields.Nested(Lenient.from_dict(members, name="Part"))
 
 
-def _texts() -> Any:
+def _strings() -> Any:
     return fields.List(_Id())
 
 
@@ -56,7 +59,7 @@ class NativeRequest(Lenient):
 
 
 class _NativeMarkup(fields.Field[Any]):
-    """A JSON string, which before version 1.1 wrapped the request in `native`."""
+    """A native request, sent as a JSON string. Before Native 1.1 it was `{"native": request}`."""
 
     def _deserialize(self, value: Any, attr: Any, data: Any, **options: Any) -> Any:
         try:
@@ -88,12 +91,12 @@ class BidRequest(Lenient):
     id = _Id(required=True, validate=validate.Length(min=1))
     imp = fields.List(fields.Nested(Impression), required=True, validate=validate.Length(1, 100))
     test = _Number()
-    cur = _texts()
-    wseat = _texts()
-    bseat = _texts()
-    acat = _texts()
-    bcat = _texts()
-    badv = _texts()
+    cur = _strings()
+    wseat = _strings()
+    bseat = _strings()
+    acat = _strings()
+    bcat = _strings()
+    badv = _strings()
     site = _object(page=fields.String(), search=fields.String())
     user = _object(id=_Id(), buyeruid=_Id())
     device = _object(
@@ -113,9 +116,10 @@ class BidRequest(Lenient):
 
 
 def allows_targeting(request: dict[str, Any]) -> bool:
-    """Consent strings are not decoded, so wherever one would be needed the answer is no."""
+    """False on any opt-out, and also under GDPR or GPP, whose consent strings we do not decode."""
     device, regs = request.get("device", {}), request.get("regs", {})
     regs = regs.get("ext", {}) | regs
     signals = [device.get("dnt"), device.get("lmt"), *map(regs.get, ("coppa", "gdpr", "gpc"))]
+    # The third character of a US Privacy string, as in "1YYN", is the opt-out of sale.
     opted_out = str(regs.get("us_privacy", ""))[2:3].upper() == "Y"
     return not (opted_out or regs.get("gpp") or any(signal in (1, "1") for signal in signals))
