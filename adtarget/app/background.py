@@ -47,7 +47,7 @@ class BackgroundJobs:
         scheduler.repeat("looking for shell edits", rescan, pause=2, share=0.005)
         scheduler.repeat("syncing to disk", self._on_leader(self._core.store.flush), pause=0.5)
         scheduler.repeat(
-            "storing waiting clicks", self._on_leader(self._core.link_recorder.drain), pause=0.5
+            "draining the spool", self._on_leader(self._core.link_recorder.drain), pause=0.5
         )
         scheduler.repeat("pruning", self._on_leader(self._prune), pause=600, share=0.01)
 
@@ -65,7 +65,7 @@ class BackgroundJobs:
         self._core.follower.poll()
 
     def _on_leader(self, work: Callable[[], object]) -> Callable[[], None]:
-        """The work, done only by the one worker here that holds the lock."""
+        """Wrap work that only one worker on this machine should do: the one with the lock."""
 
         def job() -> None:
             with self._electing, suppress(Timeout):

@@ -59,7 +59,8 @@ class StoreChecker:
                 if self.erasures.hides(event := stored.event):
                     findings.hidden += 1
                     awaiting_purge |= {event.ip, user_key(event.user_id or "")}
-        # Hiding a visitor's events can uncover older ones, which only a repair brings back.
+        # Once an erased user's entries leave an address's row, older events fit in it again.
+        # That is no fault, and a repair puts them back.
         findings.wrong_rows -= awaiting_purge
         findings.wrong_accounts = spend.wrong(repair)
         if repair and findings.wrong_accounts:

@@ -3,12 +3,10 @@
 import secrets
 from collections.abc import Collection
 from hashlib import sha256
-from typing import NamedTuple
-
-import orjson
 
 from adtarget.domain import times
 from adtarget.domain.errors import Problem
+from adtarget.domain.records import Record
 from adtarget.storage.sync.follower import wait_for_workers
 from adtarget.storage.tables.feed import ChangeFeed
 from adtarget.storage.tables.meta import Meta
@@ -17,7 +15,7 @@ TOPIC = "keys"
 ROLES = ADMIN, AD_SERVER, MERCHANT = "admin", "ad-server", "merchant"
 
 
-class ApiKey(NamedTuple):
+class ApiKey(Record, omit_defaults=False):
     id: str
     role: str
     comp: str | None = None
@@ -36,12 +34,11 @@ class Keys:
         self._feed = feed
         self._clock = clock
         self.by_hash: dict[str, ApiKey] = {}
-        """By the key's hash."""
 
     def create(self, role: str, comp: str | None, name: str | None) -> tuple[str, ApiKey]:
         key = secrets.token_hex(20)
         api_key = ApiKey(key_hash(key)[:10], role, comp, name, times.iso(self._clock.now()))
-        self._meta.put({key_hash(key): orjson.dumps(api_key._asdict())})
+        self._meta.put({key_hash(key): api_key.encode()})
         self._announce()
         return key, api_key
 
@@ -55,7 +52,7 @@ class Keys:
         raise Problem("there is no such key; see: adtarget keys list")
 
     def reload(self) -> None:
-        self.by_hash = {key: ApiKey(**orjson.loads(cell)) for key, cell in self._meta.all().items()}
+        self.by_hash = {key: ApiKey.decode(cell) for key, cell in self._meta.all().items()}
 
     def update(self, ids: Collection[str]) -> None:
         self.reload()

@@ -18,7 +18,7 @@ from adtarget.domain.billing import Account, Charge, is_running
 from adtarget.domain.errors import Problem
 from adtarget.domain.events import IncomingEvent
 from adtarget.storage.tables.accounts import Accounts
-from adtarget.storage.tables.cells import attempts
+from adtarget.storage.tables.cells import Conflict, retry_conflicts
 from adtarget.storage.tables.feed import ChangeFeed
 from adtarget.storage.tables.ledger import Ledger, StoredEvent
 
@@ -44,8 +44,8 @@ class Biller:
         self._spending = spending
         self._feed = feed
         self._clock = clock
-        # Within a worker, clicks on one ad queue. Racing, most of their swaps would fail.
-        self._queues = [threading.Lock() for _ in range(64)]
+        # Threads take turns at one ad's account. If they raced, most of their swaps would fail.
+        self._locks = [threading.Lock() for _ in range(64)]
 
     def bill(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
         event = stored.event
@@ -79,7 +79,7 @@ class Biller:
             raise Problem("there is no such charge; see the ids in: adtarget report charges")
 
         def refund(account: Account, current: StoredEvent) -> Charge | None:
-            voided = current.bill._replace(reason="void", serial=account.serial + 1)
+            voided = current.bill.replace(reason="void", serial=account.serial + 1)
             return None if current.void else voided
 
         ad_id = stored.event.ad_id or ""
@@ -88,32 +88,32 @@ class Biller:
         self._feed.publish(TOPIC, [ad_id])
         return stored
 
+    @retry_conflicts
     def _settle(self, ad_id: str, key: bytes, decide: Decide) -> tuple[Account, StoredEvent]:
-        with self._queues[hash(ad_id) % len(self._queues)]:
-            for _ in attempts():
-                account, cell = self._accounts.read(ad_id)
-                stored = self._caught_up(account, key)
-                charge = decide(account, stored)
-                if charge is None:
-                    break
-                if not charge.amount:
-                    return account, stored._replace(bill=self._ledger.refuse(key, charge))
-                account = account.after(key.decode(), charge)
-                if self._accounts.swap(ad_id, cell, account):
-                    self._ledger.enter(key, charge)
-                    return account, stored.having(charge)
-        return account, stored
+        with self._locks[hash(ad_id) % len(self._locks)]:
+            account, cell = self._accounts.read(ad_id)
+            stored = self._read_event(account, key)
+            charge = decide(account, stored)
+            if charge is None:
+                return account, stored
+            if not charge.amount:
+                return account, stored._replace(bill=self._ledger.refuse(key, charge))
+            account = account.after(key.decode(), charge)
+            if not self._accounts.swap(ad_id, cell, account):
+                raise Conflict
+            self._ledger.enter(key, charge)
+            return account, stored.having(charge)
 
-    def _caught_up(self, account: Account, key: bytes) -> StoredEvent:
-        """The event as it stands once the account's last change is in the ledger."""
-        last_key = account.last[0].encode() if account.last else key
+    def _read_event(self, account: Account, key: bytes) -> StoredEvent:
+        """First copies the account's last charge to its event, if a crash left that undone."""
+        last_key, charge = account.last_charge or (key, None)
         rows = self._ledger.get(list({key, last_key}))
-        if account.last and (last := rows.get(last_key)) and last.having(account.last[1]) != last:
-            self._ledger.enter(last_key, account.last[1])
-            rows[last_key] = last.having(account.last[1])
+        if charge and (last := rows.get(last_key)) and last.having(charge) != last:
+            self._ledger.enter(last_key, charge)
+            rows[last_key] = last.having(charge)
         return rows[key]
 
     def _announce_if_spent(self, ad: Ad, account: Account, day: str) -> None:
-        if account.refusal(ad, day) and not self._spending.refusal(ad, day):
+        if account.refusal(ad, day) and not self._spending.account_of(ad.id).refusal(ad, day):
             self._feed.publish(TOPIC, [ad.id])
             self._spending.update([ad.id])

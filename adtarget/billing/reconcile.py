@@ -1,7 +1,6 @@
-"""Compares each ad's account with the charges in the ledger, exactly, even beside live clicks."""
+"""Compares each ad's account with the charges in the ledger, while clicks go on being billed."""
 
 from collections import defaultdict
-from dataclasses import replace
 from decimal import Decimal
 
 from adtarget.domain.billing import ZERO, Account, Charge
@@ -17,8 +16,8 @@ class Reconciliation:
         self._before = dict(accounts.scan())
         self._counted: dict[str, Account] = defaultdict(Account)
         self._later: dict[str, list[Charge]] = defaultdict(list)
-        # A change that only an account holds so far is part of the ledger all the same.
-        lasts = {a.last[0].encode(): a.last[1] for a in self._before.values() if a.last}
+        # A crash can leave an account's last charge uncopied to its event, so copy it first.
+        lasts = dict(filter(None, (account.last_charge for account in self._before.values())))
         for key, stored in ledger.get(list(lasts)).items():
             if stored.having(lasts[key]) != stored:
                 ledger.enter(key, lasts[key])
@@ -53,7 +52,7 @@ class Reconciliation:
         }
         if repair and (total or days):
             current, cell = self._accounts.read(ad_id)
-            mended = replace(current.plus(total, days), serial=max(current.serial, newest))
+            mended = current.plus(total, days).replace(serial=max(current.serial, newest))
             # Not retried, since a swap can be applied and answer false. The next check tells.
             self._accounts.swap(ad_id, cell, mended)
         return bool(total or days)

@@ -1,10 +1,8 @@
 """Keeps repeats and floods from being billed, whichever worker they reach."""
 
-from typing import Any
-
 from adtarget.domain import times
 from adtarget.domain.events import IncomingEvent
-from adtarget.storage.tables.allowed_clicks import AllowedClicks
+from adtarget.storage.tables.allowed_clicks import AllowedClick, AllowedClicks
 from adtarget.storage.tables.ledger import StoredEvent
 
 _CLICKS_A_DAY = 500
@@ -17,47 +15,46 @@ class RepeatClickFilter:
         self._clicks_a_minute = clicks_a_minute
 
     def refusal(self, incoming: IncomingEvent, stored: StoredEvent) -> str | None:
-        """Asked again about a click that it allowed, it allows it again."""
+        """Why the click may not be billed. A retry of a click that was allowed is allowed."""
         # Many users may share an address, so for them only its pace is limited.
         shared = incoming.address != incoming.visitor and incoming.address
         reason = self._claim(shared, stored, ad_id=None) if shared else None
         return reason or self._claim(incoming.visitor or "", stored, stored.event.ad_id)
 
     def release(self, incoming: IncomingEvent, stored: StoredEvent) -> None:
-        """A click that was allowed and then not billed makes no other a repeat."""
-        click = _name_of(stored)
+        """Forget a click that was allowed but not billed, so that the next is not a repeat."""
+        click = _click_id(stored)
         self._allowed.change(
-            incoming.visitor or "", lambda held: [g for g in held if g[2] != click]
+            incoming.visitor or "", lambda held: [one for one in held if one.click_id != click]
         )
 
     def prune(self) -> None:
         self._allowed.prune(self._clock.now() - times.DAY)
 
     def _claim(self, hashed: str, stored: StoredEvent, ad_id: str | None) -> str | None:
-        now, time, click = self._clock.now(), stored.event.time, _name_of(stored)
+        now, time, click = self._clock.now(), stored.event.time, _click_id(stored)
         reason = None
 
-        def claim(grants: list[Any]) -> list[Any]:
-            """Each grant is the click's time, its ad, its digest, and when it was granted."""
+        def claim(held: list[AllowedClick]) -> list[AllowedClick]:
             nonlocal reason
             reason = None
-            kept = [grant for grant in grants if now - grant[3] < times.DAY]
-            if any(grant[2] == click for grant in kept):
-                return grants
-            near = [grant for grant in kept if abs(grant[0] - time) <= times.MINUTE]
-            own = [grant for grant in kept if grant[1]]
-            if ad_id and any(grant[1] == ad_id for grant in near):
+            today = [one for one in held if now - one.allowed_at < times.DAY]
+            if any(one.click_id == click for one in today):
+                return held
+            near = [one for one in today if abs(one.time - time) <= times.MINUTE]
+            own = [one for one in today if one.ad_id]
+            if ad_id and any(one.ad_id == ad_id for one in near):
                 reason = "repeat"
             elif len(near) >= self._clicks_a_minute or (ad_id and len(own) >= _CLICKS_A_DAY):
                 reason = "flood"
             if reason:
-                return grants
-            paced = [grant for grant in kept if not grant[1]][-2 * self._clicks_a_minute :]
-            return [*own, *paced, [time, ad_id, click, now]]
+                return held
+            of_users = [one for one in today if not one.ad_id][-2 * self._clicks_a_minute :]
+            return [*own, *of_users, AllowedClick(time, ad_id, click, now)]
 
         self._allowed.change(hashed, claim)
         return reason
 
 
-def _name_of(stored: StoredEvent) -> str:
+def _click_id(stored: StoredEvent) -> str:
     return stored.key[-12:].decode()

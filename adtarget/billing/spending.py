@@ -18,15 +18,15 @@ def has_budget(ad: Ad | None) -> bool:
 
 
 class Spending:
-    """Follows the catalogue's topic, and passes each change on to the catalogue."""
+    """Ads and their spend share one topic of the feed, so this also updates the catalogue."""
 
     def __init__(self, catalogue: Catalogue, accounts: Accounts) -> None:
         self._catalogue = catalogue
         self._accounts = accounts
         self._held: dict[str, Account] = {}
 
-    def refusal(self, ad: Ad, day: str) -> str | None:
-        return self._held.get(ad.id, _NOTHING).refusal(ad, day)
+    def account_of(self, ad_id: str) -> Account:
+        return self._held.get(ad_id, _NOTHING)
 
     def reload(self) -> None:
         self._catalogue.reload()

@@ -12,7 +12,7 @@ TOPIC = "ads"
 
 
 class Catalogue:
-    """Readers take no lock: a list that one may be walking is replaced, never changed."""
+    """Readers take no lock, so a list is never changed in place: it is replaced by a copy."""
 
     def __init__(self, adverts: Adverts) -> None:
         self._adverts = adverts
@@ -20,7 +20,7 @@ class Catalogue:
         self._ranked: list[Ad] = []
         self._groups: dict[tuple[str, str], list[Ad]] = {}
         self._has_loaded = False
-        self.newcomers: deque[Ad] = deque(maxlen=1000)
+        self.newest: deque[Ad] = deque(maxlen=1000)
         """The ads that have arrived since this worker started."""
         self.watchers: list[Callable[[Collection[str]], None]] = []
         """Each is told the ids of the ads that have changed."""
@@ -86,13 +86,13 @@ class Catalogue:
             self._announce(new.values(), old.keys(), old)
 
     def _announce(self, ads: Collection[Ad], gone: Iterable[str], known: Container[str]) -> None:
-        self.newcomers.extend(ad for ad in ads if ad.id not in known and self._has_loaded)
+        self.newest.extend(ad for ad in ads if ad.id not in known and self._has_loaded)
         self._has_loaded = True
         for watcher in self.watchers:
             watcher([*gone, *(ad.id for ad in ads)])
 
     def differences(self) -> set[str]:
-        """The ids of the ads that the store holds otherwise, as after an edit in the shell."""
+        """The ids of the ads that differ in the store, as after an edit in the HBase shell."""
         missing = set(self._by_id.copy())
         changed = set()
         for ad in self._adverts.scan():

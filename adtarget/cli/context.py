@@ -1,4 +1,4 @@
-"""What every command needs: the service, and a way to print."""
+"""What every command needs: the app, and a way to print."""
 
 import os
 import re
@@ -20,7 +20,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 
 def open_app(*, check_tables: bool = True, ads: bool = False, **overrides: Any) -> App:
-    """The service that the environment describes. It closes when the command ends."""
+    """The app that the environment describes. It closes when the command ends."""
     given = {name: value for name, value in overrides.items() if value is not None}
     app = App(replace(read_settings(os.environ), **given))
     click.get_current_context().call_on_close(app.close)
@@ -32,7 +32,7 @@ def open_app(*, check_tables: bool = True, ads: bool = False, **overrides: Any) 
 
 
 def tell(message: str) -> None:
-    """Say something that is no part of the result."""
+    """Print to standard error, so that standard output holds only the result."""
     click.echo(message, err=True)
 
 
@@ -75,5 +75,5 @@ def _rounded(value: object) -> object:
 
 
 def printable(text: str) -> str:
-    """Stored text must not steer the terminal."""
+    """Escape control characters, which a terminal would otherwise obey."""
     return text if text.isprintable() else repr(text)[1:-1]

@@ -23,7 +23,7 @@ def create(role: str, comp: str | None, name: str | None, as_json: bool) -> None
         raise click.UsageError("--comp goes with --role merchant, which needs it")
     key, api_key = open_app().keys.create(role, comp, name)
     if as_json:
-        print_json({"key": key, **api_key._asdict()})
+        print_json({"key": key, **api_key.to_fields()})
     else:
         tell(f"Its id is {api_key.id}. The key cannot be shown again:")
         click.echo(key)
@@ -36,8 +36,8 @@ def list_(as_json: bool) -> None:
     stored = open_app().keys
     stored.reload()
     rows = [
-        api_key._asdict()
-        for api_key in sorted(stored.by_hash.values(), key=lambda g: g.created or "")
+        api_key.to_fields()
+        for api_key in sorted(stored.by_hash.values(), key=lambda key: key.created or "")
     ]
     if as_json:
         print_json({"keys": rows})

@@ -86,7 +86,7 @@ def replay(
 
 def _load(loader: Loader, dry_run: bool, **flags: Any) -> None:
     counts = LoadCounts()
-    # A batch is many small objects in no cycle, which the collector would walk again and again.
+    # A batch makes many small objects and no cycles, so frequent garbage collection only slows it.
     gc.set_threshold(200_000)
     _run(loader.schema, partial(load, loader, counts), loader.finish, counts, dry_run, **flags)
 

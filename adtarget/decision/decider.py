@@ -1,32 +1,30 @@
-"""Read the visitor, let a strategy propose, drop what is not eligible, and cut to the limit."""
+"""A decision: read the visitor, and then run four stages: source, filter, score and select."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from heapq import nsmallest
-from itertools import islice
 from random import Random
 from typing import NamedTuple, Protocol
 
 from adtarget.billing.spending import Spending
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.eligibility import Eligibility
 from adtarget.decision.experiment import arm_of
+from adtarget.decision.filters import first_refusal
+from adtarget.decision.scoring import by_score
+from adtarget.decision.selection import EXPLAINED, select
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.decision.strategies.base import Candidate, Strategy
-from adtarget.decision.strategies.fallback import Fallback
+from adtarget.decision.strategies.fallback import most_profitable
 from adtarget.decision.visit import AdRequest, Visit
 from adtarget.domain import times
 from adtarget.domain.errors import Invalid
 from adtarget.domain.history import History
 from adtarget.domain.places import Place
+from adtarget.domain.records import NewerRecord
 from adtarget.domain.settings import Settings
 from adtarget.domain.visitors import user_key
 from adtarget.storage.stores.base import StoreUnavailable
 
 _READ_SECONDS = 0.2
-_ROTATED = 10_000
-_EXPLAINED = 1000
-_FALLBACK = Fallback()
 
 
 class Visitors(Protocol):
@@ -65,8 +63,16 @@ class Decider:
         return self.choose(self.visit(request))
 
     def visit(self, request: AdRequest) -> Visit:
-        """The one read of the store."""
-        visit = Visit(request, self.clock.now(), self.current.snapshot, locate=self.locate)
+        """Gather what is known of the visitor. This is a decision's only read of the store."""
+        now = self.clock.now()
+        visit = Visit(
+            request,
+            now,
+            self.current.snapshot,
+            self.clock.day(now),
+            self.locate,
+            self.spending.account_of,
+        )
         if not visit.is_known:
             return visit
         address, user = request.ip, request.user_id and user_key(request.user_id)
@@ -74,7 +80,7 @@ class Decider:
             visit.arm = arm_of(user or address or "", self.settings.experiment)
         try:
             histories = self.users.get([key for key in (address, user) if key], _READ_SECONDS)
-        except StoreUnavailable:
+        except (StoreUnavailable, NewerRecord):
             visit.degraded = True
             return visit
         visit.address, visit.user = histories.get(address or ""), histories.get(user or "")
@@ -89,11 +95,12 @@ class Decider:
     def choose(self, visit: Visit) -> Decision:
         request = visit.request
         strategy = self.strategy(request.strategy or visit.arm or self.settings.strategy)
-        rules = Eligibility(visit, self.spending, self.clock)
         dropped: dict[str, str] = {}
-        ads = [] if visit.degraded else self._best(strategy, visit, rules, dropped)
+        ads = []
+        if not visit.degraded:
+            ads = self._run_stages(strategy.propose(visit, self.catalogue), visit, dropped)
         if not ads and request.fallback:
-            ads = self._best(_FALLBACK, visit, rules, dropped)
+            ads = self._run_stages(most_profitable(visit, self.catalogue), visit, dropped)
         return Decision(visit, ads[request.offset :], dropped)
 
     def strategy(self, name: str, asked_by: str = "strategy") -> Strategy:
@@ -101,24 +108,19 @@ class Decider:
             raise Invalid(asked_by, f"must be one of {', '.join(self.strategies)}", name)
         return self.strategies[name]
 
-    def _best(
-        self, strategy: Strategy, visit: Visit, rules: Eligibility, dropped: dict[str, str]
+    def _run_stages(
+        self, source: Iterator[Candidate], visit: Visit, dropped: dict[str, str]
     ) -> list[Candidate]:
-        request = visit.request
+        eligible = _filtered(source, visit, dropped)
+        ranked = by_score(eligible, visit, self.random)
+        return select(ranked, visit)
 
-        def eligible() -> Iterator[Candidate]:
-            for candidate in strategy.propose(visit, self.catalogue):
-                if not (rule := rules.refusal(candidate.ad)):
-                    yield candidate
-                elif request.explain and len(dropped) < _EXPLAINED:
-                    dropped[candidate.ad.id] = rule
 
-        wanted = request.offset + request.limit
-        if request.rotate:
-            return nsmallest(wanted, islice(eligible(), _ROTATED), key=self._draw)
-        return list(islice(eligible(), wanted + _EXPLAINED * request.explain))[:wanted]
-
-    def _draw(self, candidate: Candidate) -> float:
-        """The smallest of these make a weighted sample without replacement."""
-        weight = float(candidate.ad.money) if candidate.score is None else candidate.score
-        return self.random.expovariate(max(weight, 1e-9))
+def _filtered(
+    source: Iterator[Candidate], visit: Visit, dropped: dict[str, str]
+) -> Iterator[Candidate]:
+    for candidate in source:
+        if not (rule := first_refusal(candidate.ad, visit)):
+            yield candidate
+        elif visit.request.explain and len(dropped) < EXPLAINED:
+            dropped[candidate.ad.id] = rule

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from heapq import merge
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.decision.models.features import RecentAds
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.domain.ads import Ad
+from adtarget.domain.billing import Account
 from adtarget.domain.history import TYPED, Action, History
 from adtarget.domain.places import Place
 from adtarget.domain.visitors import USER_PREFIX, is_user, user_key
@@ -38,7 +40,7 @@ class AdRequest(NamedTuple):
     consent: bool = True
     explain: bool = False
     slot_rule: Callable[[Ad], str | None] | None = None
-    """The caller's own demands, such as those of a bid request. Names the one that an ad fails."""
+    """A filter of the caller's own, such as the demands of a bid request."""
 
     def about(self, key: str) -> "AdRequest":
         """The same, for the visitor with that key."""
@@ -54,18 +56,23 @@ class LastClick(NamedTuple):
     time: int
 
 
-@dataclass(slots=True)
+@dataclass
 class Visit:
     request: AdRequest
     now: int
     snapshot: Snapshot | None = None
+    day: str = ""
+    """Today's date, in the publisher's time zone."""
+    locate: Callable[[str], Place] | None = None
+    account_of: Callable[[str], Account] = lambda ad_id: Account()
+    """What an ad has spent, by its id."""
     address: History | None = None
     user: History | None = None
     shared: bool = False
-    """Many people use the address, so its history is no one's."""
+    """Many people use the address, so its history is not used."""
     degraded: bool = False
+    """The visitor's rows could not be read in time."""
     arm: str | None = None
-    locate: Callable[[str], Place] | None = None
     since: int = 0
     """Actions before this time no longer target."""
     last_click: LastClick | None = None
@@ -82,7 +89,7 @@ class Visit:
 
     @property
     def key(self) -> str | None:
-        """The user's key, or else the address, unless that is no one person's."""
+        """The user's key, or else the address unless it is shared."""
         if self.is_known and self.request.user_id:
             return user_key(self.request.user_id)
         return self.request.ip if self.is_known and not self.shared else None
@@ -116,7 +123,7 @@ class Visit:
         )
         return list(dict.fromkeys(a.subject for a in actions if a.value >= 0 or a.value == TYPED))
 
-    def trail(self) -> RecentAds:
+    def ranker_input(self) -> RecentAds:
         ads = dict.fromkeys([*self.request.viewing, *self.recent_ads("click", "view", "cart")])
         row = self.user if self.request.user_id else None if self.shared else self.address
         time, _, _, page = row.click if row and row.click else (self.now, "", "", None)
@@ -125,7 +132,7 @@ class Visit:
     def attribute(self, name: str) -> str | None:
         """As given with the request, or else as the visitor's own row has it."""
         if name in ("ipArea", "ipCountry"):
-            return self.place()[name == "ipCountry"]
+            return self.place[name == "ipCountry"]
         given = {
             "gender": self.request.gender,
             "age": self.request.age,
@@ -150,12 +157,13 @@ class Visit:
         ):
             yield self.address
 
-    def impressions(self, ad: Ad, day: str) -> int:
+    def impressions(self, ad: Ad) -> int:
         history = self.user if self.request.user_id else self.address
-        return history.impressions(day, ad.id) if history else 0
+        return history.impressions(self.day, ad.id) if history else 0
 
+    @cached_property
     def place(self) -> Place:
-        """As given with the request, as last seen at the address, by GeoIP, or as last seen."""
+        """From the request, or else from the address's row, GeoIP or the user's row."""
         places = [Place(self.request.area, self.request.country), _place_in(self.address)]
         if self.request.ip and self.request.consent and self.locate:
             places.append(self.locate(self.request.ip))

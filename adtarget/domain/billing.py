@@ -1,17 +1,19 @@
 """What a click is charged, and the account that keeps an ad within its budgets."""
 
-from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any
+
+from msgspec import field
 
 from adtarget.domain.ads import Ad
+from adtarget.domain.records import Record
 
 ZERO = Decimal(0)
 _DAYS_KEPT = 35
 
 
-class Charge(NamedTuple):
-    """A charge, with whom it was charged to at the time, or the reason for none."""
+class Charge(Record):
+    """What a click cost and who pays. With a `reason` and no amount, why it cost nothing."""
 
     reason: str | None = None
     amount: str | None = None
@@ -19,22 +21,27 @@ class Charge(NamedTuple):
     industry: str | None = None
     day: str | None = None
     serial: int = 0
-    """Its place among the changes to the ad's account."""
+    """Numbers the changes to one ad's account, from 1."""
 
 
-@dataclass(frozen=True, slots=True)
-class Account:
+# The first release needs all four fields, even where they hold their defaults.
+class Account(Record, omit_defaults=False):
     total: Decimal = ZERO
     days: dict[str, Decimal] = field(default_factory=dict)
     serial: int = 0
-    last: tuple[str, Charge] | None = None
-    """The latest change and its event's key, since it may not have reached the ledger yet."""
+    last: tuple[str, dict[str, Any]] | None = None
+
+    @property
+    def last_charge(self) -> tuple[bytes, Charge] | None:
+        """The latest charge or void, with its event's key. The event may not have it yet."""
+        return self.last and (self.last[0].encode(), Charge.from_fields(self.last[1]))
 
     def refusal(self, ad: Ad, day: str) -> str | None:
         """The budget that one more click on that day would pass."""
         if ad.budget is not None and (not ad.budget or self.total + ad.money > ad.budget):
             return "budget"
         if ad.daily_budget is not None:
+            # For a day too old to be kept, the spend is unknown, so nothing more is billed.
             forgotten = len(self.days) >= _DAYS_KEPT and day < min(self.days)
             spent = self.days.get(day, ZERO)
             if forgotten or not ad.daily_budget or spent + ad.money > ad.daily_budget:
@@ -44,13 +51,11 @@ class Account:
     def after(self, key: str, charge: Charge) -> "Account":
         amount = Decimal(charge.amount or 0) * (-1 if charge.reason == "void" else 1)
         changed = self.plus(amount, {charge.day or "": amount})
-        return replace(changed, serial=charge.serial, last=(key, charge))
+        return changed.replace(serial=charge.serial, last=(key, charge.to_fields()))
 
     def plus(self, total: Decimal, by_day: dict[str, Decimal]) -> "Account":
         days = self.days | {day: self.days.get(day, ZERO) + more for day, more in by_day.items()}
-        return replace(
-            self, total=self.total + total, days=dict(sorted(days.items())[-_DAYS_KEPT:])
-        )
+        return self.replace(total=self.total + total, days=dict(sorted(days.items())[-_DAYS_KEPT:]))
 
 
 def is_running(ad: Ad, time: int) -> bool:

@@ -3,22 +3,24 @@
 import secrets
 from collections.abc import Mapping
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 import orjson
 
 from adtarget.domain import limits, times, values, visitors
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field, parse_fields
+from adtarget.domain.records import Record
 
 TYPES = ("click", "impression", "view", "like", "cart", "purchase", "rating", "search")
-
+_PERSONAL = ("ip", "user_id", "link", "user_agent", "area", "country", "gender", "age", "age_group")
 
 NOT_A_PERSON = frozenset(("crawler", "prefetch", "head", "test"))
-"""The flags of events from which nothing is learned."""
+"""Events with these flags are stored, but change no history and train no model."""
 
 
-class Event(NamedTuple):
+class Event(Record):
     time: int
     type: str = "click"
     ip: str | None = None
@@ -34,12 +36,12 @@ class Event(NamedTuple):
     user_agent: str | None = None
     consent: bool | None = None
     bill: bool | None = None
-    area: str | None = None
-    country: str | None = None
+    area: str | None = msgspec.field(default=None, name="ipArea")
+    country: str | None = msgspec.field(default=None, name="ipCountry")
     gender: str | None = None
     age: int | None = None
     age_group: str | None = None
-    # Sets apart events that came with neither a time nor an id, however alike they are.
+    # Random. Without it, two like events with no time and no id would be taken for one.
     nonce: str | None = None
     # Why the event may not be billed, where that was plain when it arrived.
     flag: str | None = None
@@ -47,6 +49,10 @@ class Event(NamedTuple):
     strategy: str | None = None
     arm: str | None = None
     pushed: int | None = None
+
+    def to_fields(self) -> dict[str, Any]:
+        # `click` is the default, but is written out for people who read the cell.
+        return {"time": self.time, "type": self.type} | super().to_fields()
 
 
 class IncomingEvent(NamedTuple):
@@ -120,34 +126,23 @@ def _require_parts(event: Event) -> None:
 
 
 def visitor_of(event: Event) -> str | None:
-    """Whom figures count it for: the user, or else the address."""
+    """The key of its visitor: the user's if signed in, and otherwise the address."""
     return visitors.USER_PREFIX + event.user_id if event.user_id else event.ip
 
 
 def rows_of(event: Event) -> list[str]:
-    """The keys of its address and its user, where it has them."""
+    """The keys of the USER rows that it belongs in: its address's and its user's."""
     return [key for key in (event.ip, event.user_id and visitors.user_key(event.user_id)) if key]
 
 
 def without_visitor(event: Event) -> Event:
-    personal = (
-        "ip",
-        "user_id",
-        "link",
-        "user_agent",
-        "area",
-        "country",
-        "gender",
-        "age",
-        "age_group",
-    )
-    return event._replace(**dict.fromkeys(personal))  # type: ignore[arg-type]
+    return event.replace(**dict.fromkeys(_PERSONAL))
 
 
 def event_fields(event: Event) -> dict[str, object]:
     """The fields that the event has, as JSON values that `parse_event` reads back."""
-    given = zip(EVENT_FIELDS, event, strict=False)
-    return {name: v for name, v in given if v is not None} | {"time": times.iso(event.time)}
+    given = {name: value for name, value in event.to_fields().items() if name in EVENT_FIELDS}
+    return given | {"time": times.iso(event.time)}
 
 
 def digest(event: Event) -> str:

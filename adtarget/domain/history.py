@@ -1,13 +1,15 @@
 """What is remembered of one visitor: bounded, and the same in whatever order events arrive."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from datetime import UTC
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec import field
+
 from adtarget.domain import limits, times, values
 from adtarget.domain.events import Event
+from adtarget.domain.records import Record
 
 KEPT = 30
 _SHARED_DAYS = 7
@@ -18,8 +20,8 @@ SHOWING_INTEREST = ("click", "view", "like", "cart", "purchase")
 LISTS = ("interests", "friends")
 ATTRIBUTES = ("ipArea", "ipCountry", "userId", "gender", "age", "ageGroup", *LISTS)
 
-# `[time, subject, other, value]`. Entries stay the lists that JSON gives, since a push reads
-# only the first. They compare by time and then by ad id, which is how ties break.
+# The fields of an `Action`, as a list: a row holds hundreds, and a push reads only the first.
+# Lists compare by time and then by ad id, which breaks ties. Further items are kept and not read.
 Entry = list[Any]
 
 
@@ -28,15 +30,14 @@ class Action(NamedTuple):
     subject: str
     """The ad's id, or the words of a search."""
     other: str
-    """The visitor's other name, if any: the user id in an address's row, and the reverse."""
+    """In an address's row, the id of the user who was signed in. In a user's row, the address."""
     value: float
     """The rating, or the quantity bought."""
 
 
-@dataclass(slots=True)
-class History:
+class History(Record):
     actions: dict[str, list[Entry]] = field(default_factory=dict)
-    """By event type, newest first, with one entry for each subject and other name."""
+    """By event type, newest first, with one entry for each `subject` and `other`."""
     attributes: dict[str, Entry] = field(default_factory=dict)
     """By name, with the attribute's text as the subject."""
     click: Entry | None = None
@@ -44,9 +45,9 @@ class History:
     undated: Entry | None = None
     """A click typed in the shell with no credible time. It is the latest until another comes."""
     users: dict[str, list[str]] = field(default_factory=dict)
-    """In an address's row: for each recent day in UTC, enough of its users to tell a crowd."""
+    """In an address's row: user ids seen on each recent UTC day, to tell whether it is shared."""
     seen: dict[str, dict[str, list[str]]] = field(default_factory=dict)
-    """For the latest day and each capped ad, its impressions."""
+    """Ids of impressions, by day and ad. Only the latest day is kept, and only ads with a cap."""
 
     @property
     def latest_click(self) -> Entry | None:
@@ -60,7 +61,7 @@ class History:
         if self.undated and kind == "click":
             yield Action(self.undated[0], self.undated[1], self.undated[2], TYPED)
         for entry in self.actions.get(kind, ()):
-            yield Action._make(entry)
+            yield Action(*entry[:4])
 
     def attribute(self, name: str) -> str | None:
         entry = self.attributes.get(name)
@@ -99,7 +100,7 @@ class History:
         """Give an attribute a value that wins over all given so far."""
         held = self.attributes.get(name)
         time = max(time, held[0] + 1) if held else time
-        # No event gives a list, so a list needs no time to be compared by.
+        # Events never set interests or friends, so those need no time to compare with an event's.
         self.attributes[name] = [0 if name in LISTS else time, text, other]
 
     def note_user(self, time: int, user_id: str, shared_users: int) -> None:
@@ -128,7 +129,7 @@ class History:
         return len(self.seen.get(day, {}).get(ad_id, ()))
 
     def forget(self, is_hidden: Callable[[int, str], bool]) -> None:
-        """Drop whatever has a time and an other name that `is_hidden`. Declared lists stay."""
+        """Drop the entries for which `is_hidden(time, other)`. Interests and friends stay."""
 
         def stays(entry: Entry) -> bool:
             return not is_hidden(entry[0], entry[2])
@@ -153,7 +154,7 @@ class History:
                 del self.seen[day]
 
     def _note(self, kind: str, entry: Entry) -> bool:
-        """Merge an entry, and say whether it was news."""
+        """Merge an entry, and say whether that changed the history."""
         entries = self.actions.setdefault(kind, [])
         _, subject, other, _ = entry
         for place, held in enumerate(entries):

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import UTC, tzinfo
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, get_args
 from urllib.parse import parse_qsl, urlsplit
 from zoneinfo import ZoneInfo
 
+from marshmallow import EXCLUDE, Schema, ValidationError
+from marshmallow.fields import Function
 from platformdirs import user_data_path
 
 from adtarget.domain import values
-from adtarget.domain.fields import Field, parse_fields
+from adtarget.domain.errors import Invalid, Problem
 
 SIMILARITY_SOURCES = ("cooccurrence", "text", "industry")
+_THRIFT_OPTIONS = {"transport": ("buffered", "framed"), "protocol": ("binary", "compact")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,42 +31,6 @@ class HBaseAddress:
     def __str__(self) -> str:
         servers = ",".join(f"{host}:{port}" for host, port in self.servers)
         return f"hbase://{servers}" + (f"/{self.namespace}" if self.namespace else "")
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    home: Path = field(default_factory=lambda: user_data_path("adtarget"))
-    store: HBaseAddress | None = None
-    api_key: str | None = field(default=None, repr=False)
-    zone: tzinfo = UTC
-    strategy: str = "industry"
-    interest_days: float | None = None
-    geoip: Path | None = None
-    secret: str | None = field(default=None, repr=False)
-    public_url: str | None = None
-    trusted_proxies: tuple[IPv4Network | IPv6Network, ...] = ()
-    currency: str = "USD"
-    click_rate: float = 0.005
-    flood: int = 60
-    shared_users: int = 10
-    retention_days: float | None = None
-    experiment: tuple[tuple[str, float], ...] = ()
-    profit_weight: float = 0
-    exploration: float = 0.01
-    rating_distance: float = 1
-    good_rating: float = 4
-    snapshots: str | None = None
-    snapshots_kept: int = 3
-    snapshot_poll: float | None = None
-    redis_url: str | None = field(default=None, repr=False)
-    spark_master: str | None = None
-    build_folder: Path | None = None
-    build_memory: int = 1536
-    min_baskets: int | None = None
-    best_sellers: int = 20
-    sales_days: int = 180
-    search_days: int = 30
-    similarity: tuple[tuple[str, float], ...] = (("cooccurrence", 6), ("text", 3), ("industry", 1))
 
 
 def hbase_address(written: str) -> HBaseAddress:
@@ -129,48 +96,73 @@ def _similarity(written: str) -> tuple[tuple[str, float], ...]:
     return weights
 
 
-def _setting(attribute: str, parse: Callable[[str], Any]) -> Field:
-    return Field(attribute, parse, about="")
+def _base_url(written: str) -> str:
+    return values.web_address(written).rstrip("/")
 
 
-_THRIFT_OPTIONS = {"transport": ("buffered", "framed"), "protocol": ("binary", "compact")}
-_VARIABLES = {
-    "ADTARGET_HOME": _setting("home", _path),
-    "ADTARGET_STORE": _setting("store", hbase_address),
-    "ADTARGET_API_KEY": _setting("api_key", str.strip),
-    "ADTARGET_TIMEZONE": _setting("zone", time_zone),
-    "ADTARGET_GEOIP": _setting("geoip", _path),
-    "ADTARGET_SECRET": _setting("secret", str.strip),
-    "ADTARGET_PUBLIC_URL": _setting("public_url", lambda url: values.web_address(url).rstrip("/")),
-    "ADTARGET_TRUSTED_PROXIES": _setting("trusted_proxies", _networks),
-    "ADTARGET_CURRENCY": _setting("currency", _currency),
-    "ADTARGET_CLICK_RATE": _setting("click_rate", _share),
-    "ADTARGET_FLOOD_CLICKS": _setting("flood", values.integer(1, 10_000)),
-    "ADTARGET_SHARED_USERS": _setting("crowd", values.integer(2, 1000)),
-    "ADTARGET_RETENTION_DAYS": _setting("retention_days", _positive),
-    "ADTARGET_SNAPSHOTS": _setting("snapshots", str.strip),
-    "ADTARGET_SNAPSHOTS_KEPT": _setting("snapshots_kept", values.integer(1, 1000)),
-    "ADTARGET_SNAPSHOT_POLL": _setting("snapshot_poll", _positive),
-    "ADTARGET_REDIS_URL": _setting("redis_url", str.strip),
-    "ADTARGET_SPARK_MASTER": _setting("spark_master", str.strip),
-    "ADTARGET_BUILD_FOLDER": _setting("build_folder", _path),
-    "ADTARGET_BUILD_MEMORY": _setting("build_memory", values.integer(256)),
-    "ADTARGET_MIN_BASKETS": _setting("min_baskets", values.integer(1)),
-    "ADTARGET_BEST_SELLERS": _setting("best_sellers", values.integer(1, 1000)),
-    "ADTARGET_SALES_DAYS": _setting("sales_days", values.integer(1, 100_000)),
-    "ADTARGET_SEARCH_DAYS": _setting("search_days", values.integer(1, 100_000)),
-    "ADTARGET_SIMILARITY": _setting("similarity", _similarity),
-    "ADTARGET_EXPERIMENT": _setting("experiment", _weights),
-    "ADTARGET_PROFIT_WEIGHT": _setting("profit_weight", _share),
-    "ADTARGET_EXPLORATION": _setting("exploration", _share),
-    "ADTARGET_RATING_DISTANCE": _setting("rating_distance", values.number),
-    "ADTARGET_GOOD_RATING": _setting("good_rating", values.number),
-    "ADTARGET_STRATEGY": _setting("strategy", values.name),
-    "ADTARGET_INTEREST_DAYS": _setting("interest_days", _positive),
-}
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """Each is annotated with its variable, less `ADTARGET_`, and the function that parses it."""
+
+    home: Annotated[Path, "HOME", _path] = field(default_factory=lambda: user_data_path("adtarget"))
+    store: Annotated[HBaseAddress | None, "STORE", hbase_address] = None
+    api_key: Annotated[str | None, "API_KEY", str.strip] = field(default=None, repr=False)
+    zone: Annotated[tzinfo, "TIMEZONE", time_zone] = UTC
+    strategy: Annotated[str, "STRATEGY", values.name] = "industry"
+    interest_days: Annotated[float | None, "INTEREST_DAYS", _positive] = None
+    geoip: Annotated[Path | None, "GEOIP", _path] = None
+    secret: Annotated[str | None, "SECRET", str.strip] = field(default=None, repr=False)
+    public_url: Annotated[str | None, "PUBLIC_URL", _base_url] = None
+    trusted_proxies: Annotated[
+        tuple[IPv4Network | IPv6Network, ...], "TRUSTED_PROXIES", _networks
+    ] = ()
+    currency: Annotated[str, "CURRENCY", _currency] = "USD"
+    click_rate: Annotated[float, "CLICK_RATE", _share] = 0.005
+    flood: Annotated[int, "FLOOD_CLICKS", values.integer(1, 10_000)] = 60
+    shared_users: Annotated[int, "SHARED_USERS", values.integer(2, 1000)] = 10
+    retention_days: Annotated[float | None, "RETENTION_DAYS", _positive] = None
+    experiment: Annotated[tuple[tuple[str, float], ...], "EXPERIMENT", _weights] = ()
+    profit_weight: Annotated[float, "PROFIT_WEIGHT", _share] = 0
+    exploration: Annotated[float, "EXPLORATION", _share] = 0.01
+    rating_distance: Annotated[float, "RATING_DISTANCE", values.number] = 1
+    good_rating: Annotated[float, "GOOD_RATING", values.number] = 4
+    snapshots: Annotated[str | None, "SNAPSHOTS", str.strip] = None
+    snapshots_kept: Annotated[int, "SNAPSHOTS_KEPT", values.integer(1, 1000)] = 3
+    snapshot_poll: Annotated[float | None, "SNAPSHOT_POLL", _positive] = None
+    redis_url: Annotated[str | None, "REDIS_URL", str.strip] = field(default=None, repr=False)
+    spark_master: Annotated[str | None, "SPARK_MASTER", str.strip] = None
+    build_folder: Annotated[Path | None, "BUILD_FOLDER", _path] = None
+    build_memory: Annotated[int, "BUILD_MEMORY", values.integer(256)] = 1536
+    min_baskets: Annotated[int | None, "MIN_BASKETS", values.integer(1)] = None
+    best_sellers: Annotated[int, "BEST_SELLERS", values.integer(1, 1000)] = 20
+    sales_days: Annotated[int, "SALES_DAYS", values.integer(1, 100_000)] = 180
+    search_days: Annotated[int, "SEARCH_DAYS", values.integer(1, 100_000)] = 30
+    similarity: Annotated[tuple[tuple[str, float], ...], "SIMILARITY", _similarity] = (
+        ("cooccurrence", 6),
+        ("text", 3),
+        ("industry", 1),
+    )
 
 
 def read_settings(environment: Mapping[str, str]) -> Settings:
-    """A variable that is empty counts as unset."""
-    given = {name: environment.get(name) for name in _VARIABLES}
-    return Settings(**parse_fields(_VARIABLES, given))
+    """A variable that is empty counts as unset. The error names every variable that is wrong."""
+    schema = Schema.from_dict(
+        {one.name: _variable(*get_args(one.type)[1:]) for one in fields(Settings)}
+    )
+    given = {name: value for name, value in environment.items() if value.strip()}
+    try:
+        return Settings(**schema(unknown=EXCLUDE).load(given))
+    except ValidationError as error:
+        raise Problem("\n".join(message for [message] in error.messages_dict.values())) from None
+
+
+def _variable(name: str, parse: Callable[[str], Any]) -> Function:
+    variable = f"ADTARGET_{name}"
+
+    def load(written: str) -> Any:
+        try:
+            return parse(written)
+        except ValueError as error:
+            raise ValidationError(str(Invalid(variable, str(error), written))) from None
+
+    return Function(deserialize=load, data_key=variable)

@@ -1,6 +1,6 @@
 """Parsers for single values, which arrive as JSON values or as text.
 
-Each raises `ValueError` with words that read on from the field's name.
+Each raises `ValueError` with a message that follows the field's name, as "is not a number".
 """
 
 import re
@@ -130,7 +130,7 @@ def web_address(value: object) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or _CONTROL.search(url):
         raise ValueError("must be an http:// or https:// address")
     try:
-        # A redirect needs both, and raises where it cannot have them.
+        # A redirect encodes the host and reads the port, so find out now whether those fail.
         parts.hostname.encode("idna"), parts.port
     except ValueError:
         raise ValueError("has a host or a port that cannot be reached") from None

@@ -54,4 +54,4 @@ def walk(engine: Engine, first: Position, until: int, one_in: int = 1) -> Iterat
             time, kind, ad_id=ad_id, link=link, quantity=quantity, rating=rating, query=query
         )
         names = ("area", "country", "gender", "age", "age_group")
-        history.add(event._replace(**dict(zip(names, attributes, strict=True))), "")
+        history.add(event.replace(**dict(zip(names, attributes, strict=True))), "")

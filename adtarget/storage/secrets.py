@@ -21,7 +21,7 @@ class Secrets:
         return self._given.encode() if self._given else self._secret("signing")
 
     def hashed(self, text: str) -> str:
-        """A keyed hash. Its key is not the signing secret, so that one can be changed freely."""
+        """A keyed hash. It has a key of its own, so changing ADTARGET_SECRET changes no hash."""
         return blake2b(text.encode(), key=self._secret("hashing"), digest_size=12).hexdigest()
 
     def reload(self) -> None:

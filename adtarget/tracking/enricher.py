@@ -1,4 +1,4 @@
-"""Prepares an event for the ledger: placed, flagged, and without its visitor if they refused."""
+"""Prepares an event for the ledger: adds its place, flags crawlers, and honours consent."""
 
 from functools import cache, lru_cache
 from typing import Any
@@ -25,11 +25,12 @@ class EventEnricher:
 
     def prepare(self, event: Event) -> Event:
         if event.user_agent and not event.flag and (flag := self.flag_for(event.user_agent)):
-            event = event._replace(flag=flag)
+            event = event.replace(flag=flag)
         if event.consent is False:
-            # This still tells a retry from another visitor's event, and links no two events.
+            # Without consent we drop the visitor, so keep a keyed hash of the original event:
+            # a retry must get the same row key, and another visitor's event a different one.
             nonce = event.nonce or self._secrets.hashed(digest(event))
-            return without_visitor(event)._replace(nonce=nonce)
+            return without_visitor(event).replace(nonce=nonce)
         return self._locator.placed(event)
 
 
@@ -37,7 +38,7 @@ class EventEnricher:
 def _flag_for(user_agent: str) -> str | None:
     if not _detector().isCrawler(user_agent):
         return None
-    # People test their pages with one, and expect to see targeting work.
+    # Developers test their pages in headless Chrome, so its clicks target but are not billed.
     is_only_headless = not _detector().isCrawler(user_agent.replace("HeadlessChrome", "Chrome"))
     return "headless" if is_only_headless else "crawler"
 

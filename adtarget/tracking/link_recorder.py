@@ -39,5 +39,5 @@ class LinkRecorder:
         # Every opening of one link has the same event id, but a nonce of its own. Another nonce in
         # the ledger means that the link was opened before, so this click is stored as a repeat.
         if event.type == "click" and stored.event.nonce != event.nonce:
-            again = event._replace(event_id=None, flag="repeat")
+            again = event.replace(event_id=None, flag="repeat")
             self.recorder.record_incoming([incoming._replace(event=again)])

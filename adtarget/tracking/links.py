@@ -1,21 +1,21 @@
-"""Signed tracking links. A link names an ad, and never a place to go."""
+"""Signed tracking links. A link holds no target address, so it cannot be an open redirect."""
 
 import secrets
 from functools import lru_cache
 from hashlib import sha256
-from typing import NamedTuple
 
 import orjson
 from itsdangerous import BadData, Signer, base64_decode, base64_encode
 
 from adtarget.domain import times
 from adtarget.domain.events import Event
+from adtarget.domain.records import Record
 from adtarget.storage.secrets import Secrets
 
 LIFETIME = times.DAY
 
 
-class Offer(NamedTuple):
+class Offer(Record):
     """What a link says: that this ad was pushed to this visitor."""
 
     id: str
@@ -32,7 +32,11 @@ class Offer(NamedTuple):
     test: bool = False
 
     def event(self, kind: str, now: int, flag: str | None) -> Event:
-        """One opening of the link. Only a person's can claim the link's id, and so be billed."""
+        """One opening of the link.
+
+        The offer's id becomes the `eventId`, so that the link is billed once. A flagged opening,
+        such as a prefetch, gets none, or the person's own click would be taken for its repeat.
+        """
         if not flag:
             flag = "test" if self.test else "expired" if now - self.time > LIFETIME else None
         return Event(
@@ -54,7 +58,7 @@ class Links:
         self._secrets = secrets
 
     def token(self, offer: Offer) -> str:
-        payload = base64_encode(orjson.dumps(tuple(offer)))
+        payload = base64_encode(offer.encode())
         return _signer(self._secrets.signing).sign(payload).decode()
 
     def offer(self, token: str) -> Offer | None:
@@ -64,7 +68,13 @@ class Links:
             return None
         # Base64 has several spellings of one signature. Only the one that was issued counts.
         is_exact = _signer(self._secrets.signing).sign(payload) == token.encode(errors="replace")
-        return Offer(*orjson.loads(base64_decode(payload))) if is_exact else None
+        return _decode(base64_decode(payload)) if is_exact else None
+
+
+def _decode(payload: bytes) -> Offer:
+    fields = orjson.loads(payload)
+    # The first release signed a list of the first twelve fields.
+    return Offer(*fields[:12]) if isinstance(fields, list) else Offer.from_fields(fields)
 
 
 @lru_cache(2)

@@ -20,7 +20,7 @@ class Spool:
         draft = self.folder / f"{incoming.event.time}-{incoming.event.nonce}.part"
         try:
             with draft.open("wb") as file:
-                file.write(orjson.dumps([incoming.event._asdict(), *incoming[1:]]))
+                file.write(orjson.dumps(incoming._asdict(), default=Event.to_fields))
                 file.flush()
                 os.fsync(file.fileno())
             draft.rename(draft.with_suffix(".json"))
@@ -33,6 +33,12 @@ class Spool:
     def drain(self, store: Callable[[IncomingEvent], None]) -> None:
         """Pass each event to `store`, oldest first, and delete its file once that returns."""
         for path in self.files():
-            event, *hashes = orjson.loads(path.read_bytes())
-            store(IncomingEvent(Event(**event), *hashes))
+            store(_decode(path.read_bytes()))
             path.unlink(missing_ok=True)
+
+
+def _decode(data: bytes) -> IncomingEvent:
+    held = orjson.loads(data)
+    if isinstance(held, list):  # As the first release wrote it.
+        return IncomingEvent(Event(**held[0]), *held[1:])
+    return IncomingEvent(Event.from_fields(held["event"]), held["visitor"], held["address"])

@@ -1,4 +1,4 @@
-"""Erases a visitor at once, and later purges what the veil hides."""
+"""Erases a visitor in two steps: hides their data at once, and deletes it in a later purge."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -47,7 +47,7 @@ class Eraser:
         self._users.rewrite(others if is_user(key) else {user_key(other) for other in others})
 
     def purge(self, everything: bool = True) -> int:
-        """Returns how many events it touched. Retention alone needs only the ledger's old end."""
+        """Returns how many events changed. Without `everything`, only old events are read."""
         if not (self._erasures.horizon or (everything and self._erasures.markers)):
             return 0
         events = self._ledger.scan(stop=None if everything else self._erasures.horizon)

@@ -1,6 +1,6 @@
 """Hides what has been erased or has outlived retention, from the moment that it is so.
 
-Every reader and writer looks through the veil. A purge later removes what lies behind it.
+Every read and write of a visitor's data passes through it. `Eraser.purge` deletes the data later.
 """
 
 from collections.abc import Collection
@@ -48,7 +48,7 @@ class ErasureFilter:
         return without_visitor(event) if self.hides(event) else event
 
     def stored(self, stored: StoredEvent) -> StoredEvent | None:
-        """A charge outlives retention, without its visitor. Any other event does not."""
+        """The event as it may be shown. Past retention that is None, unless it was billed."""
         if self._retention and stored.event.time < self.horizon and not stored.bill.amount:
             return None
         if self.hides(stored.event):

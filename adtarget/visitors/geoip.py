@@ -24,7 +24,7 @@ class GeoLocator:
         if not (self._database and event.ip) or (event.area and event.country):
             return event
         place = self.locate(event.ip)
-        return event._replace(area=event.area or place.area, country=event.country or place.country)
+        return event.replace(area=event.area or place.area, country=event.country or place.country)
 
     def _locate(self, address: str) -> Place:
         if not self._database or (":" in address and self._database.metadata().ip_version == 4):

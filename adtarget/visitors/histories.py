@@ -36,7 +36,7 @@ class HistoryWriter:
         by_row: dict[str, list[tuple[Event, str]]] = defaultdict(list)
         for copy in stored:
             event = copy.event
-            if event.type == "impression" or not self._teaches(event):
+            if event.type == "impression" or not self._counts(event):
                 continue
             if event.ip:
                 by_row[event.ip].append((event, event.user_id or ""))
@@ -52,11 +52,11 @@ class HistoryWriter:
         return by_row, add
 
     def count_impressions(self, stored: Iterable[StoredEvent]) -> None:
-        """Only those of capped ads touch a visitor's row."""
+        """For daily caps. Impressions of ads with no cap are not written to a visitor's row."""
         by_row: dict[str, list[tuple[StoredEvent, int]]] = defaultdict(list)
         for copy in stored:
             event = copy.event
-            if event.type == "impression" and self._teaches(event):
+            if event.type == "impression" and self._counts(event):
                 ad = self._find_ad(event.ad_id or "")
                 key = user_key(event.user_id) if event.user_id else event.ip
                 if key and ad and ad.daily_cap:
@@ -70,5 +70,5 @@ class HistoryWriter:
         if by_row:
             self._users.change(by_row, count)
 
-    def _teaches(self, event: Event) -> bool:
+    def _counts(self, event: Event) -> bool:
         return event.flag not in NOT_A_PERSON and not self._erasures.hides(event)

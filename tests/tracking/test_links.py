@@ -80,7 +80,7 @@ def test_a_changed_link_never_leads_anywhere_else(embedded):
     api.ad("sofa", url="https://shop.example/")
     link = api.link(ip=IP)
 
-    for changed in (link.replace("/c/W", "/c/X"), link[:-5], link + "é"):
+    for changed in (link.replace("/c/e", "/c/f"), link[:-5], link + "é"):
         assert api.open(changed).status == 404
     assert (
         api.open(link + "?url=https://evil.example").headers["Location"] == "https://shop.example/"

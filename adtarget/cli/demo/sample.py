@@ -88,24 +88,24 @@ def _visit(random: Random, number: int, now: int) -> Iterator[Event]:
     def then(kind: str, ad_id: str | None, seconds: float = 10) -> Event:
         nonlocal time
         time += 1000 + int(random.expovariate(1 / seconds) * 1000)
-        return visitor._replace(time=time, type=kind, ad_id=ad_id)
+        return visitor.replace(time=time, type=kind, ad_id=ad_id)
 
     products, place = INDUSTRIES[industry].products, random.randrange(8)
     for step in range(random.randint(1, 6)):
         ad_id, title, _ = products[place]
         query = None if step else title.split(",")[0].split()[-1].lower()
         if query:
-            yield then("search", None)._replace(query=query)
+            yield then("search", None).replace(query=query)
         for other, *_ in random.sample(products, 2 if arm == "best" else 4):
             yield then("impression", other, 1)
         shown = then("impression", ad_id)
-        yield from (shown, then("click", ad_id)._replace(query=query, pushed=shown.time))
+        yield from (shown, then("click", ad_id).replace(query=query, pushed=shown.time))
         if random.random() < 0.35:
-            yield then("purchase", ad_id, 90)._replace(order_id=f"order{number}")
+            yield then("purchase", ad_id, 90).replace(order_id=f"order{number}")
         if visitor.user_id:
             rating = (5 if place % 3 else 3) - random.choice((0, 0, 1))
             yield then("like", ad_id) if rating == 5 else then("view", ad_id)
-            yield then("rating", ad_id)._replace(rating=float(rating))
+            yield then("rating", ad_id).replace(rating=float(rating))
         if random.random() < 0.15:
             products = random.choice(list(INDUSTRIES.values())).products
         place = (place + 1) % 8 if random.random() < 0.75 else random.randrange(8)

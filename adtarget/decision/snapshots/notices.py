@@ -25,7 +25,10 @@ class SnapshotNotices:
         try:
             self._redis.publish(_CHANNEL, snapshot_id)
         except self._failure as error:
-            log.warning("Redis took no notice, so servers will find it by polling: %s", error)
+            log.warning(
+                "Redis did not take the notice, so servers will find the snapshot by polling: %s",
+                error,
+            )
 
     def wait(self, seconds: float) -> bool:
         """Whether a notice came within that time."""
@@ -37,4 +40,6 @@ class SnapshotNotices:
             return self._subscription.get_message(timeout=seconds) is not None
         except self._failure as error:
             self._subscription = None
-            raise Problem(f"Redis is away, and polling goes on: {error}") from None
+            raise Problem(
+                f"Redis is unavailable, so snapshots are found by polling: {error}"
+            ) from None

@@ -2,11 +2,11 @@ from collections.abc import Iterator
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision.models import classifier
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.visit import Visit
 
 
-class Attributes:
+class Attributes(Strategy):
     """Ads of the industry that a classifier predicts from the visitor's attributes alone."""
 
     name = "attributes"

@@ -1,8 +1,6 @@
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice, zip_longest
-from random import Random
 
 import numpy as np
 
@@ -10,7 +8,7 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.decision.models import features, ranker
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.decision.strategies.base import Candidate, Strategy
-from adtarget.decision.strategies.fallback import Fallback
+from adtarget.decision.strategies.fallback import most_profitable
 from adtarget.decision.strategies.pairs import paired_with
 from adtarget.decision.visit import Visit
 
@@ -18,14 +16,9 @@ _CONTEXTS = ("ipArea", "ipCountry", "gender", "ageGroup")
 _LOOKAHEAD = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Best:
+class Best(Strategy):
     """Candidates from the other strategies, in the order of a ranker trained in the build."""
 
-    others: Mapping[str, Strategy]
-    profit_weight: float
-    exploration: float
-    random: Random
     name = "best"
 
     def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
@@ -33,33 +26,42 @@ class Best:
             return chain.from_iterable(self.others[n].propose(visit, catalogue) for n in names)
 
         main = self._ranked(visit, catalogue)
-        # What no click log can teach the ranker: search words, friends, ratings and interests.
-        told = of("text", "friends", "ratings", *["interests"] * bool(visit.declared("interests")))
+        # The ranker learns from clicks alone, so these other signals get places of their own.
+        declared = of(
+            "text", "friends", "ratings", *["interests"] * bool(visit.declared("interests"))
+        )
         if main is None and visit.last_click:
             main = of("next", "related")
         if main is None:
-            main = chain(told, _interleaved(self._in_context(visit, catalogue), of("attributes")))
+            main = chain(
+                declared, _interleaved(self._in_context(visit, catalogue), of("attributes"))
+            )
         else:
-            main = _interleaved(main, told)
-        rest = chain(of("industry", "related", "popular"), Fallback().propose(visit, catalogue))
+            main = _interleaved(main, declared)
+        rest = chain(of("industry", "related", "popular"), most_profitable(visit, catalogue))
         ads = _once_each(chain(main, rest), visit.request.excluded)
         if not visit.snapshot or visit.snapshot.manifest["merchants"] > 1:
             ads = _spread(ads, visit.request.limit)
-        if visit.snapshot and self.random.random() < self.exploration * visit.request.limit:
-            newcomer = self._newcomer(visit, visit.snapshot, catalogue)
-            ads = _once_each(chain(islice(ads, visit.request.limit - 1), newcomer, ads), ())
+        if (
+            visit.snapshot
+            and self.random.random() < self.settings.exploration * visit.request.limit
+        ):
+            unclicked = self._unclicked(visit, visit.snapshot, catalogue)
+            ads = _once_each(chain(islice(ads, visit.request.limit - 1), unclicked, ads), ())
         return ads
 
     def _ranked(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate] | None:
         snapshot = visit.snapshot
         if not (snapshot and (model := snapshot.prepared(ranker.load))):
             return None
-        if not ((found := features.candidates(snapshot, visit.trail())) and len(found[0])):
+        if not ((found := features.candidates(snapshot, visit.ranker_input())) and len(found[0])):
             return None
         ads, rows = found
         scores = chances = model.predict(rows, num_threads=1)
-        if self.profit_weight:
-            scores = chances * np.exp(self.profit_weight * snapshot.arrays["log_money"][ads])
+        if self.settings.profit_weight:
+            scores = chances * np.exp(
+                self.settings.profit_weight * snapshot.arrays["log_money"][ads]
+            )
 
         def in_order() -> Iterator[Candidate]:
             for n in np.argsort(-scores, kind="stable").tolist():
@@ -80,14 +82,14 @@ class Best:
             # Each context counts alike, once it has enough clicks to go by.
             seeds[key] = 1 / (20 + float(visit.snapshot.scored("popular_in", key)["score"].sum()))
         found = list(paired_with(self.name, "popular_in", seeds, visit, catalogue, ()))
-        if weight := self.profit_weight:
+        if weight := self.settings.profit_weight:
             found = [c._replace(score=(c.score or 0) * float(c.ad.money) ** weight) for c in found]
         return iter(sorted(found, key=lambda candidate: -(candidate.score or 0)))
 
-    def _newcomer(self, visit: Visit, snapshot: Snapshot, catalogue: Catalogue) -> list[Candidate]:
+    def _unclicked(self, visit: Visit, snapshot: Snapshot, catalogue: Catalogue) -> list[Candidate]:
         """An ad with no clicks yet, if a few draws find one."""
         near = catalogue.in_industry(visit.last_click.ad.industry) if visit.last_click else ()
-        for pool in filter(None, [catalogue.newcomers, near, catalogue.ranked()] * 10):
+        for pool in filter(None, [catalogue.newest, near, catalogue.ranked()] * 10):
             if ad := catalogue.get(self.random.choice(pool).id):
                 number = snapshot.number(ad.id)
                 if number is None or not snapshot.arrays["clicks"][number]:
@@ -96,7 +98,7 @@ class Best:
 
 
 def _interleaved(main: Iterator[Candidate], side: Iterator[Candidate]) -> Iterator[Candidate]:
-    """One of the side to every two of the main."""
+    """Of every three places, the second goes to `side`."""
     return filter(None, chain.from_iterable(zip_longest(main, side, main)))
 
 

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.pairs import paired_with
 from adtarget.decision.visit import Visit
 
 
-class BoughtWith:
+class BoughtWith(Strategy):
     """What shares baskets with the ads in the cart, or else in the history, by lift."""
 
     name = "bought-with"

@@ -2,7 +2,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.pairs import ranked
 from adtarget.decision.visit import Visit
 from adtarget.domain.visitors import user_key
@@ -10,7 +10,7 @@ from adtarget.domain.visitors import user_key
 _FRIENDS = 200
 
 
-class Friends:
+class Friends(Strategy):
     """Ads that the visitor's friends like, scored by how many like each."""
 
     name = "friends"

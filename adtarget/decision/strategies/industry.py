@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.visit import Visit
 
 
-class SameIndustry:
+class SameIndustry(Strategy):
     """Ads of the industry that the visitor last clicked, most profitable first."""
 
     name = "industry"

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.pairs import ranked
 from adtarget.decision.visit import Visit
 from adtarget.domain.history import SHOWING_INTEREST
@@ -11,7 +11,7 @@ from adtarget.domain.history import SHOWING_INTEREST
 _ADS_A_TOPIC = 200
 
 
-class Interests:
+class Interests(Strategy):
     """Ads whose industry or tags match the visitor's interests, declared or learned."""
 
     name = "interests"

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.pairs import paired_with
 from adtarget.decision.visit import Visit
 
 
-class Neighbours:
+class Neighbours(Strategy):
     """Ads liked, clicked or purchased by visitors who share an ad with this one, less their own."""
 
     name = "neighbours"

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.pairs import paired_with
 from adtarget.decision.visit import Visit
 
 
-class Next:
+class Next(Strategy):
     """What visitors clicked after this one's recent ads. The newest of those counts most."""
 
     name = "next"

@@ -1,4 +1,4 @@
-"""What strategies share that look ads up in the snapshot by other ads."""
+"""Ranking by score, and looking up the ads that a snapshot pairs with given ads."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

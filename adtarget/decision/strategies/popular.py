@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.visit import Visit
 
 
-class Popular:
+class Popular(Strategy):
     """The most clicked ads, with recent clicks counting more."""
 
     name = "popular"

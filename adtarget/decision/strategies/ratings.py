@@ -1,28 +1,22 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision.snapshots.snapshot import Array, Snapshot
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.pairs import ranked
 from adtarget.decision.visit import Visit
-from adtarget.visitors.erasure_filter import ErasureFilter
 
 _NEIGHBOURS = 2000
 
 
-@dataclass(frozen=True, slots=True)
-class Ratings:
+class Ratings(Strategy):
     """What neighbours rated well and the visitor has not rated, scored by the mean such rating.
 
     A neighbour's ratings of the ads that both have rated lie within a root mean square distance.
     """
 
-    distance: float
-    good: float
-    erasures: ErasureFilter
     name = "ratings"
 
     def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
@@ -34,12 +28,12 @@ class Ratings:
         raters, which = np.unique(arrays["raters"][at], return_inverse=True)
         gaps = arrays["raters_rating"][at] - np.repeat(list(own.values()), counts)
         shared = np.bincount(which)
-        is_near = np.bincount(which, gaps**2) <= shared * self.distance**2 + 1e-9
+        is_near = np.bincount(which, gaps**2) <= shared * self.settings.rating_distance**2 + 1e-9
         near = raters[is_near][np.argsort(-shared[is_near], kind="stable")[:_NEIGHBOURS]]
 
         at, _ = _spans(arrays["rated_ends"], near)
         ads, given = arrays["rated"][at], arrays["rated_rating"][at]
-        wanted = (given >= self.good) & ~np.isin(ads, list(own))
+        wanted = (given >= self.settings.good_rating) & ~np.isin(ads, list(own))
         ads, which, votes = np.unique(ads[wanted], return_inverse=True, return_counts=True)
         ids = [snapshot.ad_id(ad) for ad in ads.tolist()]
         means = np.bincount(which, given[wanted], len(ids)) / votes
@@ -48,11 +42,10 @@ class Ratings:
         return ranked(self.name, scores, catalogue, lambda ad: {"neighbours": by_id[ad]}, by_id)
 
     def _own_ratings(self, visit: Visit, snapshot: Snapshot, key: str) -> dict[int, float]:
-        """Those of the build, and over them the newest, from the visitor's row."""
+        """The visitor's ratings in the snapshot, updated by newer ones from their row."""
         own: dict[int, float] = {}
-        if (rater := snapshot.get("rater", key)) and self.erasures.erased_until(
-            key
-        ) < snapshot.created:
+        is_erased_since = self.erasures.erased_until(key) >= snapshot.created
+        if not is_erased_since and (rater := snapshot.get("rater", key)):
             at, _ = _spans(snapshot.arrays["rated_ends"], np.array([int(rater)]))
             ads, given = snapshot.arrays["rated"][at], snapshot.arrays["rated_rating"][at]
             own.update(zip(ads.tolist(), given.tolist(), strict=True))
@@ -65,6 +58,5 @@ class Ratings:
 def _spans(ends: Array, rows: Array) -> tuple[Array, Array]:
     """The places of these rows' entries in a compressed sparse table, and how many each has."""
     starts, counts = ends[rows], ends[rows + 1] - ends[rows]
-    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(
-        counts.sum()
-    ), counts
+    offsets = np.repeat(starts - (np.cumsum(counts) - counts), counts)
+    return offsets + np.arange(counts.sum()), counts

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.pairs import paired_with
 from adtarget.decision.visit import Visit
 
 
-class Related:
+class Related(Strategy):
     """What visitors viewed and purchased along with the ads on the page, or else in the history."""
 
     name = "related"

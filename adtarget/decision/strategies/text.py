@@ -1,17 +1,13 @@
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.catalogue.search import Search
-from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.visit import Visit
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(Strategy):
     """Ads by the relevance of their words to `q`, or else to the visitor's latest search."""
 
-    search: Search
     name = "text"
 
     def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:

@@ -61,7 +61,7 @@ def _earlier_snapshot(job: Job, fold: int, since: int, until: int) -> Snapshot:
 def _examples(snapshot: Snapshot, walk: Iterator[cases.Case]) -> Iterator[tuple[Array, Array]]:
     for case in walk:
         visit = Visit(AdRequest(), case.time, address=case.history)
-        if found := features.candidates(snapshot, visit.trail()):
+        if found := features.candidates(snapshot, visit.ranker_input()):
             clicked = found[0] == snapshot.number(case.clicked)
             if clicked.any():
                 yield found[1], clicked

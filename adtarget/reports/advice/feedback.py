@@ -1,10 +1,10 @@
 """Which suggestions merchants have adopted or dismissed."""
 
 from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
 
 import orjson
 
+from adtarget.domain.records import Record
 from adtarget.storage.sync.follower import wait_for_workers
 from adtarget.storage.tables.feed import ChangeFeed
 from adtarget.storage.tables.meta import Meta
@@ -12,7 +12,7 @@ from adtarget.storage.tables.meta import Meta
 TOPIC = "feedback"
 
 
-class Mark(NamedTuple):
+class Mark(Record):
     status: str
     source: str
 
@@ -36,7 +36,7 @@ class Feedback:
 
     def mark(self, merchant: str, kind: str, item: str, mark: Mark) -> None:
         name = orjson.dumps([merchant, kind, item]).decode()
-        self._meta.put({name: orjson.dumps(mark._asdict())})
+        self._meta.put({name: mark.encode()})
         self.update([name])
         wait_for_workers(self._feed, self._feed.publish(TOPIC, [name]))
 
@@ -53,5 +53,5 @@ def _merged(
     marks = dict(held)
     for name, cell in cells.items():
         merchant, kind, item = orjson.loads(name)
-        marks[merchant, kind] = marks.get((merchant, kind), {}) | {item: Mark(**orjson.loads(cell))}
+        marks[merchant, kind] = marks.get((merchant, kind), {}) | {item: Mark.decode(cell)}
     return marks

@@ -1,4 +1,4 @@
-"""Follows the feed, and hands each change to the topic that it concerns."""
+"""Reads the change feed, and has each in-memory copy (ads, keys...) reload what changed."""
 
 import secrets
 import threading
@@ -15,7 +15,7 @@ POLL_SECONDS = 0.1
 CHECK_IN_SECONDS = 2.0
 _SLOW_SECONDS = 0.5
 _SILENT_SECONDS = 8.0
-_PATIENCE_SECONDS = 300.0
+_WAIT_SECONDS = 300.0
 
 
 class Topic(Protocol):
@@ -48,7 +48,8 @@ class FeedFollower:
         """Apply what has changed, and say whether anything had."""
         with self._reading:
             self._asked = min(self._asked, time.monotonic())
-            sequence, latest = self._feed.read()
+            changes = self._feed.read()
+            sequence, latest = changes.sequence, changes.latest
             self._asked = float("inf")
             if sequence == self._sequence:
                 return False
@@ -79,7 +80,7 @@ class FeedFollower:
 
 def wait_for_workers(feed: ChangeFeed, sequence: int) -> None:
     """Return once every live worker has applied the feed up to `sequence`."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _WAIT_SECONDS
     # Silence is measured on this clock alone, since the store's may differ from it.
     first_seen: dict[tuple[str, int], float] = {}
     while time.monotonic() < deadline:

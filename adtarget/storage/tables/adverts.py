@@ -51,7 +51,7 @@ class Adverts:
     def put(self, ads: Collection[Ad], only: Mapping[str, Container[str]] | None = None) -> None:
         """Write each ad's fields at once, or `only` those named for its id.
 
-        Naming them keeps a merge from undoing another's change to other fields.
+        A merge names its fields, so that it cannot undo someone else's change to the others.
         """
         held = self._store.get(ADVERT, [ad.id.encode() for ad in ads])
         changes = {}

@@ -1,30 +1,38 @@
 """ACCOUNT: a row `guard:<keyed hash>` with the clicks that one visitor was allowed in a day."""
 
-from collections.abc import Callable
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from adtarget.storage.stores.base import Store
-from adtarget.storage.tables.cells import change_json
+from adtarget.storage.tables.cells import change_json, prune
 from adtarget.storage.tables.layout import ACCOUNT
 
-_GRANTS = b"a:grants"
+_PREFIX = b"guard:"
+_COLUMN = b"a:grants"
+
+
+class AllowedClick(NamedTuple):
+    time: int
+    ad_id: str | None
+    """None in an address's row, for a signed-in user's click: only its pace counts there."""
+    click_id: str
+    allowed_at: int
+    unknown: Sequence[Any] = ()
+    """Items that a later release has added."""
 
 
 class AllowedClicks:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def change(self, hashed: str, change: Callable[[list[Any]], list[Any]]) -> list[Any]:
-        key = b"guard:" + hashed.encode()
-        grants: list[Any] = change_json(
-            self._store, ACCOUNT, key, _GRANTS, lambda g: change(g or [])
-        )
-        return grants
+    def change(
+        self, hashed: str, change: Callable[[list[AllowedClick]], list[AllowedClick]]
+    ) -> None:
+        def change_cell(held: list[list[Any]] | None) -> list[list[Any]]:
+            clicks = [AllowedClick._make([*items[:4], items[4:]]) for items in held or ()]
+            return [[*click[:4], *click.unknown] for click in change(clicks)]
+
+        change_json(self._store, ACCOUNT, _PREFIX + hashed.encode(), _COLUMN, change_cell)
 
     def prune(self, before: int) -> None:
-        """Remove the rows last written before that time."""
-        rows = self._store.scan(ACCOUNT, b"guard:", b"guard;")
-        old = (key for key, row in rows if all(cell[1] <= before for cell in row.values()))
-        while keys := list(islice(old, 1000)):
-            self._store.delete(ACCOUNT, keys, before)
+        prune(self._store, ACCOUNT, _PREFIX, before)

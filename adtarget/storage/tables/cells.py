@@ -1,15 +1,28 @@
 """What several tables share: cells typed by hand, and JSON cells changed by compare-and-set."""
 
-import random
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import orjson
+import tenacity
 
 from adtarget.storage.stores.base import Row, Store, StoreUnavailable, value_of
 
-_CONTENTION_SECONDS = 10
+
+class Conflict(StoreUnavailable):
+    """Another writer changed a cell between our read and our compare-and-set."""
+
+    def __init__(self) -> None:
+        super().__init__("too many writers are changing one row")
+
+
+retry_conflicts = tenacity.retry(
+    retry=tenacity.retry_if_exception_type(Conflict),
+    wait=tenacity.wait_random_exponential(multiplier=0.002, max=0.05),
+    stop=tenacity.stop_after_delay(10),
+    reraise=True,
+)
 
 
 def qualifier(column: bytes) -> str:
@@ -18,7 +31,7 @@ def qualifier(column: bytes) -> str:
 
 
 def oldest_first(row: Row) -> list[tuple[bytes, tuple[bytes, int]]]:
-    """The cells in the order in which one spelling of a column overrides another."""
+    """A column typed with stray spaces is a second cell for one field. The later one counts."""
     return sorted(row.items(), key=lambda item: (item[1][1], bool(item[1][0])))
 
 
@@ -26,18 +39,15 @@ def prefix_end(prefix: bytes) -> bytes:
     return prefix[:-1] + bytes([prefix[-1] + 1])
 
 
-def attempts() -> Iterator[None]:
-    """The turns of a compare-and-set loop, with a growing random pause between them."""
-    yield
-    deadline = time.monotonic() + _CONTENTION_SECONDS
-    pause = 0.002
-    while time.monotonic() < deadline:
-        time.sleep(random.uniform(0, pause))
-        pause = min(pause * 2, 0.05)
-        yield
-    raise StoreUnavailable("too many writers are changing one row")
+def prune(store: Store, table: str, prefix: bytes, before: int) -> None:
+    """Remove the rows under a prefix that were last written before that time."""
+    rows = store.scan(table, prefix, prefix_end(prefix))
+    old = (key for key, row in rows if all(cell[1] <= before for cell in row.values()))
+    while keys := list(islice(old, 1000)):
+        store.delete(table, keys, before)
 
 
+@retry_conflicts
 def change_json(
     store: Store, table: str, key: bytes, column: bytes, change: Callable[[Any], Any]
 ) -> Any:
@@ -45,11 +55,10 @@ def change_json(
 
     A change may be applied twice, since a swap can succeed and answer false.
     """
-    for _ in attempts():
-        with store.grouped():
-            held = value_of(store.get(table, [key]).get(key), column)
-            changed = change(held and orjson.loads(held))
-            written = orjson.dumps(changed)
-            if written == held or store.swap(table, key, column, held, written):
-                break
-    return changed
+    with store.grouped():
+        held = value_of(store.get(table, [key]).get(key), column)
+        changed = change(held and orjson.loads(held))
+        written = orjson.dumps(changed)
+        if written == held or store.swap(table, key, column, held, written):
+            return changed
+    raise Conflict

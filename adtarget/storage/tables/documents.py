@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from adtarget.domain import times
+from adtarget.domain.events import EVENT_FIELDS
 from adtarget.storage.stores.base import Changes, Row, Store
 from adtarget.storage.tables import ledger
 from adtarget.storage.tables.cells import oldest_first
@@ -16,7 +17,7 @@ from adtarget.storage.tables.layout import ACCOUNT, ADVERT, EVENT, META, SKETCH,
 Document = dict[str, Any]
 
 # These describe running processes and work under way, not the data.
-_PASSING = (b"feed", b"worker:", b"format", b"restoring", b"lease:")
+_NOT_EXPORTED = (b"feed", b"worker:", b"format", b"restoring", b"lease:")
 _AD_FAMILY = "adProperty:"
 
 
@@ -50,7 +51,7 @@ def _plain_rows(document: Document) -> Changes:
 
 
 def _meta(key: bytes, row: Row) -> Document | None:
-    return None if key.startswith(_PASSING) else _plain(key, row)
+    return None if key.startswith(_NOT_EXPORTED) else _plain(key, row)
 
 
 def _ad(key: bytes, row: Row) -> Document:
@@ -74,13 +75,13 @@ def _ad_rows(document: Document) -> Changes:
 
 
 def _event(key: bytes, row: Row) -> Document | None:
-    """As `replay` reads it, with the ledger's own notes under `stored`."""
+    """As `replay` reads it, with all that is no field of the API under `stored`."""
     column = next((c for c in (ledger.LIVE, ledger.FILE) if c in row), None)
     if column is None:
         return None
     fields: Document = orjson.loads(row[column][0])
     stored = {"key": key.decode(), "column": column.decode()}
-    stored |= {name: fields.pop(name) for name in ledger.NOTES if name in fields}
+    stored |= {name: fields.pop(name) for name in list(fields) if name not in EVENT_FIELDS}
     others = {c: cell for c, cell in row.items() if c not in (ledger.LIVE, ledger.FILE)}
     notes = {"cells": _plain(key, others)["cells"]} if others else {}
     return fields | {"time": times.iso(fields["time"]), "stored": stored | notes}

@@ -3,8 +3,7 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-import orjson
-
+from adtarget.domain.records import Record
 from adtarget.storage.stores.base import Store, value_of
 from adtarget.storage.tables.cells import change_json, prefix_end
 from adtarget.storage.tables.layout import META, VALUE
@@ -14,10 +13,11 @@ _WORKER = b"worker:"
 _KEPT = 256
 
 
-class Changes(NamedTuple):
+class Changes(Record):
     sequence: int
+    """How many changes there have ever been."""
     latest: list[tuple[str, str | None]]
-    """Each a topic, and the id that changed within it or None for all. The last is `sequence`."""
+    """The newest of them, oldest first: a topic, and the id that changed or None for all."""
 
 
 class Worker(NamedTuple):
@@ -32,7 +32,7 @@ class ChangeFeed:
 
     def read(self) -> Changes:
         cell = value_of(self._store.get(META, [_FEED]).get(_FEED), VALUE)
-        return Changes(**orjson.loads(cell)) if cell else Changes(0, [])
+        return Changes.decode(cell) if cell else Changes(0, [])
 
     def publish(self, topic: str, ids: Collection[str] | None = None) -> int:
         """Announce changes that are stored already, and return their place in the feed."""
@@ -40,9 +40,9 @@ class ChangeFeed:
         entries = [(topic, changed) for changed in (ids or () if few else [None])]
 
         def extend(feed: Any) -> dict[str, Any]:
-            held = Changes(**feed) if feed else Changes(0, [])
+            held = Changes.from_fields(feed) if feed else Changes(0, [])
             latest = [*held.latest, *entries][-_KEPT:]
-            return Changes(held.sequence + len(entries), latest)._asdict()
+            return held.replace(sequence=held.sequence + len(entries), latest=latest).to_fields()
 
         return int(change_json(self._store, META, _FEED, VALUE, extend)["sequence"])
 

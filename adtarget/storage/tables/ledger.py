@@ -10,7 +10,7 @@ import orjson
 
 from adtarget.domain import times
 from adtarget.domain.billing import Charge
-from adtarget.domain.events import EVENT_FIELDS, Event, digest
+from adtarget.domain.events import Event, digest
 from adtarget.storage.stores.base import Row, Store, StoreUnavailable, value_of
 from adtarget.storage.tables.layout import EVENT
 from adtarget.storage.tables.meta import Meta
@@ -22,12 +22,7 @@ FILE = b"e:file"
 _BILL = b"e:bill"
 _VOID = b"e:void"
 ALIAS = b"e:key"
-NOTES = (*Event._fields[len(EVENT_FIELDS) :], "arrived", "stamp")
-"""What a cell holds besides the fields of the API."""
 _ROWS_PER_CALL = 1000
-
-_NAMES = (*EVENT_FIELDS, *NOTES[:-2])
-_ATTRIBUTES = dict(zip(_NAMES, Event._fields, strict=True))
 
 
 class StoredEvent(NamedTuple):
@@ -59,7 +54,7 @@ class StoredEvent(NamedTuple):
 
 
 Redact = Callable[[Event], Event]
-"""Gives an event as it may be stored. Its key is that of the whole event, so it is stored once."""
+"""Removes an erased visitor from an event. The key is made before that, so it stays the same."""
 
 
 def event_key(event: Event) -> bytes:
@@ -97,6 +92,7 @@ class Ledger:
         if (event.event_id or not event.nonce) and (held := self.get([key])):
             return held[key]
         now = self._clock.now()
+        # A swap can be applied and answer false. The stamp tells our cell from another writer's.
         cell = _encode(event, arrived=now, stamp=secrets.token_hex(4))
         if self._store.swap(EVENT, key, LIVE, None, cell):
             return StoredEvent(key, event, now, live=True, new=True)
@@ -143,18 +139,18 @@ class Ledger:
                     yield stored
 
     def enter(self, key: bytes, charge: Charge) -> None:
-        """Copy a change of the account to its event. It is final, so it overrides a refusal."""
+        """Copy a charge or void from the account to its event, over any refusal written there."""
         column = _VOID if charge.reason == "void" else _BILL
-        self._store.put(EVENT, {key: {column: _encode_charge(charge)}})
+        self._store.put(EVENT, {key: {column: charge.encode()}})
 
     def refuse(self, key: bytes, charge: Charge) -> Charge:
-        """Say why a click is not billed, unless it has a verdict. Returns the one that it has."""
-        if self._store.swap(EVENT, key, _BILL, None, _encode_charge(charge)):
+        """Store why a click is not billed, unless `e:bill` is set. Returns what that now holds."""
+        if self._store.swap(EVENT, key, _BILL, None, charge.encode()):
             return charge
         return self.get([key])[key].bill
 
     def rewrite(self, keys: Sequence[bytes], change: Callable[[Event], Event]) -> None:
-        """The one exception to the ledger's immutability, for erasure."""
+        """Only erasure changes a stored event."""
         changes: dict[bytes, dict[bytes, bytes]] = {}
         for key, row in self._store.get(EVENT, keys).items():
             for column in row.keys() & {LIVE, FILE}:
@@ -163,9 +159,9 @@ class Ledger:
                     changes.setdefault(key, {})[column] = cell
         self._store.put(EVENT, changes)
 
-    def delete(self, doomed: Sequence[StoredEvent]) -> None:
-        aliases = [alias_of(stored.key) for stored in doomed if stored.event.event_id]
-        self._store.delete(EVENT, [*aliases, *(stored.key for stored in doomed)])
+    def delete(self, events: Sequence[StoredEvent]) -> None:
+        aliases = [alias_of(stored.key) for stored in events if stored.event.event_id]
+        self._store.delete(EVENT, [*aliases, *(stored.key for stored in events)])
 
     def _keys(self, events: Sequence[Event]) -> list[bytes]:
         """An `eventId` claims its key in an alias row first, since a retry's time may differ."""
@@ -194,22 +190,15 @@ def decode(key: bytes, row: Row) -> StoredEvent | None:
     fields = orjson.loads(cell)
     arrived = fields.pop("arrived")
     fields.pop("stamp", None)
-    event = Event(**{_ATTRIBUTES[name]: value for name, value in fields.items()})
-    stored = StoredEvent(key, event, arrived, live is not None)
+    stored = StoredEvent(key, Event.from_fields(fields), arrived, live is not None)
     for column in (_BILL, _VOID) if len(row) > 1 else ():
         if charge := value_of(row, column):
-            stored = stored.having(Charge(**orjson.loads(charge)))
+            stored = stored.having(Charge.decode(charge))
     return stored
 
 
-def _encode_charge(charge: Charge) -> bytes:
-    return orjson.dumps({name: value for name, value in charge._asdict().items() if value})
-
-
-def _encode(event: Event, **incoming: Any) -> bytes:
-    fields = {name: value for name, value in zip(_NAMES, event, strict=True) if value is not None}
-    fields.update(incoming)
-    return orjson.dumps(fields)
+def _encode(event: Event, **notes: Any) -> bytes:
+    return orjson.dumps(event.to_fields() | notes)
 
 
 def _key_time(moment: int) -> str:
@@ -217,14 +206,14 @@ def _key_time(moment: int) -> str:
 
 
 def _at_key_time(event: Event, key: bytes) -> Event:
-    """The event at the time which its id first claimed."""
+    """A retry may have another time than the first try, whose time is in the key. Use that."""
     if not event.event_id:
         return event
-    return event._replace(time=times.parse_time(key[2:16].decode(), UTC) + int(key[16:19]))
+    return event.replace(time=times.parse_time(key[2:16].decode(), UTC) + int(key[16:19]))
 
 
 def _outranks(event: Event, held: Event) -> bool:
-    """Of two lines that are one event, the same one is kept whichever is read first."""
+    """Two lines of a file can be one event with different details. Keep the fuller one."""
     if event == held or event.event_id:
         return False
     return (event.link or "", len(repr(event)), repr(event)) > (

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import islice
 
 from adtarget.storage.stores.base import Store, value_of
-from adtarget.storage.tables.cells import attempts
+from adtarget.storage.tables.cells import Conflict, prune, retry_conflicts
 from adtarget.storage.tables.layout import SKETCH
 
 _SHARED = b"s:all"
@@ -37,19 +37,15 @@ class Sketches:
     def put_shared(self, values: Mapping[str, bytes]) -> None:
         self.put("all", values)
 
+    @retry_conflicts
     def change_shared(self, key: str, change: Callable[[bytes], bytes]) -> None:
         """For a change that does no harm when it is applied twice."""
-        for _ in attempts():
-            held = self.shared([key]).get(key, b"")
-            changed = change(held)
-            if changed == held or self._store.swap(
-                SKETCH, key.encode(), _SHARED, b64encode(held), b64encode(changed)
-            ):
-                return
+        held = self.shared([key]).get(key, b"")
+        changed = change(held)
+        if changed != held and not self._store.swap(
+            SKETCH, key.encode(), _SHARED, b64encode(held), b64encode(changed)
+        ):
+            raise Conflict
 
     def prune(self, prefix: str, before: int) -> None:
-        """Remove the rows under a prefix that were last written before that time."""
-        rows = self._store.scan(SKETCH, prefix.encode(), prefix.encode() + b"\xff")
-        old = (key for key, row in rows if all(cell[1] <= before for cell in row.values()))
-        while keys := list(islice(old, 1000)):
-            self._store.delete(SKETCH, keys, before)
+        prune(self._store, SKETCH, prefix.encode(), before)

@@ -1,7 +1,8 @@
 """A USER row as a history, and back.
 
-`actionProperty:recent` holds the history as JSON. The other cells show it to people, who may also
-type over them: a cell that is as new as `recent` and disagrees with it was typed.
+`actionProperty:recent` holds the history as JSON. The other cells repeat its latest click and its
+attributes as plain text, which people may edit in the HBase shell. A cell that disagrees with
+`recent`, and is no older than it, is such an edit, and is merged into the history.
 """
 
 import logging
@@ -29,14 +30,13 @@ _OWN = {RECENT, *_COLUMNS.values()}
 
 
 def encode(history: History) -> bytes:
-    parts = {name: part for name in History.__slots__ if (part := getattr(history, name))}
-    return orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)
+    return orjson.dumps(history.to_fields(), option=orjson.OPT_SORT_KEYS)
 
 
 def decode(key: str, row: Row) -> History:
     written, written_at = row.get(RECENT, (b"", 0))
     try:
-        history = History(**orjson.loads(written)) if written else History()
+        history = History.decode(written) if written else History()
         shown = shown_cells(history)
     except (ValueError, TypeError, LookupError, AttributeError):
         _report(key, "actionProperty:recent is not a history; adtarget check --repair rebuilds it")

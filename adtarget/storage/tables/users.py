@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from adtarget.domain.history import History
 from adtarget.storage.stores.base import Row, Store, value_of
 from adtarget.storage.tables import user_row
-from adtarget.storage.tables.cells import attempts
+from adtarget.storage.tables.cells import Conflict, retry_conflicts
 from adtarget.storage.tables.layout import USER
 from adtarget.storage.tables.user_row import RECENT
 
@@ -30,7 +30,7 @@ class Users:
             yield key, self._decode(key, row)
 
     def stale(self) -> Iterator[str]:
-        """The rows that still hold something which is redacted."""
+        """The rows that still store something erased or past retention."""
         for raw, row in self._store.scan(USER):
             key = raw.decode(errors="replace")
             if self._decode(key, row) != user_row.decode(key, row):
@@ -48,7 +48,7 @@ class Users:
         self._store.delete(USER, [key.encode() for key in keys])
 
     def would_change(self, keys: Collection[str], change: Change) -> set[str]:
-        """The rows that lack some of the change, or do not show what they hold."""
+        """The rows that `change` would alter, or whose readable cells disagree with `recent`."""
         rows = self._store.get(USER, [key.encode() for key in keys])
         differing = set()
         for key in keys:
@@ -64,9 +64,13 @@ class Users:
         """Swap each row's `recent` cell, and then bring its other cells into line."""
         pending = [key.encode() for key in keys]
         with self._store.grouped():
-            for _ in attempts():
-                if not (pending := self._try_change(pending, change)):
-                    break
+            self._change_pending(pending, change)
+
+    @retry_conflicts
+    def _change_pending(self, pending: list[bytes], change: Change) -> None:
+        pending[:] = self._try_change(pending, change)
+        if pending:
+            raise Conflict
 
     def _decode(self, key: str, row: Row) -> History:
         history = user_row.decode(key, row)
@@ -104,8 +108,8 @@ class Users:
     ) -> None:
         """Write the readable cells, dated so that this put loses if it lands after a newer one.
 
-        Any timestamp from that of a row's `recent` up to the moment it was read will do. So rows
-        that still hold what was just swapped in share the newest of theirs, and go in one put.
+        The date must lie between the timestamp of the row's `recent` and the moment it was read.
+        A put has one timestamp, so rows that no one else has changed use the newest among them.
         """
         ours = {key for key, row in rows.items() if value_of(row, RECENT) == written[key]}
         shared = max((rows[key][RECENT][1] for key in ours), default=0)

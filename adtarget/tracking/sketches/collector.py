@@ -25,7 +25,7 @@ from adtarget.visitors.erasure_filter import ErasureFilter
 SAVE_SECONDS = 2.0
 _INTEREST_SECONDS = 20.0
 _MOST_HELD = 30_000
-# Days begin on a quarter of an hour in every zone.
+# In every zone a day begins on a quarter of an hour, so a quarter lies within one day.
 _QUARTER = 15 * times.MINUTE
 
 
@@ -60,8 +60,8 @@ class SketchCollector:
             events = [s.event for s in batch if s.event.flag not in NOT_A_PERSON]
             self._count(batch)
             self._count_visitors(events)
-            self._pairer.leave_marks(events)
-            # A round later, when other workers have left their marks too.
+            self._pairer.note_impressions(events)
+            # Events are paired one save later, when other workers have stored their impressions.
             due, self._unpaired = (
                 (self._unpaired + events, []) if everything else (self._unpaired, events)
             )

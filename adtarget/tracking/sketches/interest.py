@@ -37,7 +37,8 @@ class InterestFilter:
         return item in bloom, (1 - exp(-hashes * bloom.approx_items / bloom.size_in_bits)) ** hashes
 
     def _item(self, visitor: str, industry: str) -> int:
-        # Bits cannot be cleared, but erasure changes the item, so the old bits mean nothing.
+        # Nothing can be removed from a Bloom filter. With the time of erasure in the item,
+        # what was added before an erasure is never looked up again.
         text = f"{visitor}\t{self._erasures.erased_until(visitor)}\t{industry.casefold()}"
         return int.from_bytes(blake2b(text.encode(), digest_size=16).digest(), signed=True)
 

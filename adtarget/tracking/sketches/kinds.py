@@ -1,4 +1,4 @@
-"""The sketches' sizes. Stored sketches merge only with their like, so these cannot change."""
+"""The sketches' sizes. Only sketches of one size can be merged, so these can never change."""
 
 import zlib
 from typing import Any

@@ -19,8 +19,8 @@ class EventPairer:
         self._users = users
         self._secrets = secrets
 
-    def leave_marks(self, events: Sequence[Event]) -> None:
-        """Impressions are in no visitor's row, so the latest of each ad is marked for a day."""
+    def note_impressions(self, events: Sequence[Event]) -> None:
+        """Store when each visitor last saw each ad, since histories hold no impressions."""
         shown = _moments(events, "impression")
         if marks := {self._mark(*pair): b"%d" % moments[-1] for pair, moments in shown.items()}:
             self._table.put_shared(marks | {_ANY_IMPRESSION: b"1"})
@@ -33,10 +33,10 @@ class EventPairer:
     ) -> Iterator[tuple[Event, int]]:
         if not self._table.shared([_ANY_IMPRESSION]):
             return
-        clicks = {e: (visitor_of(e) or "", e.ad_id or "") for e in events if e.type == "click"}
+        clicks = [(e, (visitor_of(e) or "", e.ad_id or "")) for e in events if e.type == "click"]
         shown = _moments(nearby, "impression")
-        marks = self._table.shared({self._mark(*pair) for pair in clicks.values()})
-        for click, pair in clicks.items():
+        marks = self._table.shared({self._mark(*pair) for _, pair in clicks})
+        for click, pair in clicks:
             marked = [int(mark)] if (mark := marks.get(self._mark(*pair))) else []
             yield from _since(sorted([*shown.get(pair, ()), *marked]), click, times.DAY)
 

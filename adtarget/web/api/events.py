@@ -93,7 +93,7 @@ def post_events(batch: dict[str, Any]) -> Response:
 
 def _record(events: list[Event]) -> list[StoredEvent]:
     if browser.refuses_tracking():
-        events = [event._replace(consent=False) for event in events]
+        events = [event.replace(consent=False) for event in events]
     stored = app.recorder.record(events)
     for copy in stored:
         metrics.EVENTS.labels("stored" if copy.new else "duplicate").inc()

@@ -31,11 +31,11 @@ def tracking_links(visit: Visit, chosen: Candidate, test: bool = False) -> dict[
     offer = Offer(
         secrets.token_hex(12), visit.now, chosen.ad.id, consent=ad_request.consent, test=test
     )
-    offer = offer._replace(placement=ad_request.placement, strategy=chosen.reason, arm=visit.arm)
+    offer = offer.replace(placement=ad_request.placement, strategy=chosen.reason, arm=visit.arm)
     if ad_request.consent:
         # Long text is left out or cut, since the link has to fit in a request line.
         is_query = len((ad_request.words or "").encode()) <= limits.ID_BYTES
-        offer = offer._replace(
+        offer = offer.replace(
             ip=ad_request.ip,
             user_id=ad_request.user_id,
             query=ad_request.words if is_query else None,
@@ -78,11 +78,11 @@ def _record(kind: str, token: str) -> Offer:
     agent = browser.header_text("User-Agent")
     flag = browser.not_a_person() or (agent and app.enricher.flag_for(agent))
     event = offer.event(kind, app.clock.now(), flag)
-    event = event._replace(user_agent=agent, link=event.link or browser.header_text("Referer"))
+    event = event.replace(user_agent=agent, link=event.link or browser.header_text("Referer"))
     if not (event.ip or event.user_id):
-        event = event._replace(ip=browser.client_address())
+        event = event.replace(ip=browser.client_address())
     # A link that was pushed before its visitor was erased must not bring them back.
-    if browser.refuses_tracking() or app.erasures.hides(event._replace(time=offer.time)):
-        event = event._replace(consent=False)
+    if browser.refuses_tracking() or app.erasures.hides(event.replace(time=offer.time)):
+        event = event.replace(consent=False)
     app.link_recorder.record(app.enricher.receive(event))
     return offer

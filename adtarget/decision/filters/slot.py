@@ -1,0 +1,7 @@
+from adtarget.decision.visit import Visit
+from adtarget.domain.ads import Ad
+
+
+def refusal(ad: Ad, visit: Visit) -> str | None:
+    """The ad fails a demand of the slot, such as the floor of a bid request."""
+    return visit.request.slot_rule(ad) if visit.request.slot_rule else None
