@@ -3,7 +3,8 @@
 import gzip
 import io
 import json
-from datetime import date, datetime
+from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import openpyxl
 import pyarrow
@@ -26,9 +27,9 @@ def json_lines(*names):
     return "".join(json.dumps(dict(zip(names, event, strict=True))) + "\n" for event in EVENTS)
 
 
-def parquet():
+def parquet(kind="timestamp[ns]"):
     ips, ads, moments = zip(*EVENTS, strict=True)
-    moments = pyarrow.array([moment * 10**6 + 1 for moment in moments], "timestamp[ns]")
+    moments = pyarrow.array([moment * 10**6 + 1 for moment in moments], "int64").cast(kind)
     file = io.BytesIO()
     pyarrow.parquet.write_table(pyarrow.table({"IP": ips, "ad_id": ads, "time": moments}), file)
     return file.getvalue()
@@ -58,6 +59,8 @@ SAVED = {
     "json lines": (json_lines("ip", "ad_id", "Time"),),
     "json mapped": (json_lines("who", "adId", "time"), "--map", "ip=who"),
     "parquet": (parquet(),),
+    "parquet with a zone": (parquet(pyarrow.timestamp("ns", "Asia/Tokyo")), "--timezone=EST"),
+    "parquet in gzip": (gzip.compress(parquet()),),
     "access log": (LOG,),
     "ad in the path": (LOG.replace("?ad", "?x"), "--ad-pattern", "/c/([^?]+)"),
 }
@@ -98,6 +101,44 @@ def test_a_file_that_cannot_be_read_names_the_cause(embedded, content, message):
 
     assert message in result.stderr
     assert embedded.cli.rows("EVENT") == {}
+
+
+def as_parquet(site, names, columns):
+    path = site.folder / "table.parquet"
+    pyarrow.parquet.write_table(pyarrow.table(columns, names), path)
+    return path
+
+
+def test_parquet_cells_keep_their_values_whatever_their_types(site, api, cli):
+    columns = {
+        "extra": [{"seen": [datetime.now(UTC)], "adId": "nested"}],
+        "adId": [2**62 + 1],
+        "adHy": pyarrow.array(["家具"]).dictionary_encode(),
+        "adMoney": pyarrow.array([0.1], "float32"),
+        "comp": [7.0],
+        "budget": [Decimal("10.50")],
+        "tags": [["oak", "home"]],
+        "title": [float("nan")],
+        "start": [date(2024, 6, 1)],
+    }
+
+    cli("import", "ads", as_parquet(site, list(columns), list(columns.values())))
+
+    assert api.get(f"/v1/ads/{2**62 + 1}") == {
+        "adId": str(2**62 + 1),
+        "adHy": "家具",
+        "adMoney": "0.1",
+        "comp": "7",
+        "budget": "10.50",
+        "tags": ["oak", "home"],
+        "start": "2024-06-01T00:00:00Z",
+    }
+
+
+def test_a_parquet_file_with_a_column_twice_is_refused(site, cli):
+    path = as_parquet(site, ["ip", "adId", "time", "Time"], [["1.2.3.4"], ["a"], [1], [2]])
+
+    assert "two columns" in cli("replay", path, status=1).stderr
 
 
 def test_no_row_is_dropped(embedded):

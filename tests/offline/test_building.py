@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 from adtarget.domain.errors import Problem
-from adtarget.offline.batch import archive
+from adtarget.offline.batch import archive, engine
 from adtarget.offline.lease import only_builder
 from adtarget.storage.tables.meta import Meta
 from tests.support.needs import program
@@ -26,6 +26,17 @@ def test_an_empty_start_builds_reports_and_falls_back(site, api, cli, events):
     assert api.get("/v1/merchants/Taobao/products") == {"ads": []}
     for strategy in api.app.decider.strategies:
         assert api.push(ip="1.1.1.1", strategy=strategy).ids == ["sofa"]
+
+
+def test_groups_that_span_batches_come_whole_and_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "_ROWS_A_BATCH", 70_000)
+    duck = engine.Engine(tmp_path, 256)
+    duck.load("t", {"a": "string", "b": "int32"}, ((f"k{n % 3}", n) for n in range(300_000)))
+
+    groups = [(a, rows["b"].tolist()) for a, rows in duck.groups("t", "a", "b")]
+
+    assert groups == [(f"k{n}", list(range(n, 300_000, 3))) for n in range(3)]
+    duck.close()
 
 
 def test_one_heavy_visitor_makes_a_bounded_number_of_pairs(embedded, monkeypatch):

@@ -1,9 +1,12 @@
 """Parquet and xlsx, whose cells have types."""
 
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterator
 from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 from zipfile import BadZipFile
 
@@ -13,22 +16,7 @@ from adtarget.ingest.records import FileSchema, Options, Reading
 
 
 def read_parquet(file: IO[bytes], schema: FileSchema, options: Options) -> Reading:
-    import pyarrow
-    from pyarrow.parquet import ParquetFile
-
-    def rows() -> Iterator[tuple[int, Cells]]:
-        number = 0
-        try:
-            table = ParquetFile(file)
-            yield number, table.schema_arrow.names
-            for batch in table.iter_batches(batch_size=10_000):
-                for cells in zip(*map(_column, batch.columns), strict=True):
-                    number += 1
-                    yield number, [_value(cell) for cell in cells]
-        except pyarrow.ArrowException as error:
-            raise Problem(f"this is not a whole Parquet file: {error}") from None
-
-    return _read("Parquet", rows(), schema, options)
+    return _read("Parquet", enumerate(_parquet_rows(file)), schema, options)
 
 
 def read_xlsx(file: IO[bytes], schema: FileSchema, options: Options) -> Reading:
@@ -60,16 +48,53 @@ def _read(
     return header.reading(name, to_records(header, body))
 
 
-def _column(column: Any) -> Iterable[object]:
-    import pyarrow
+def _parquet_rows(file: IO[bytes]) -> Iterator[Cells]:
+    """The columns' names, and then each row."""
+    import duckdb
 
-    if column.type == pyarrow.float32():
-        # By way of text, since 0.1 widened to 64 bits is no longer 0.1.
-        column = column.cast("string").cast("float64")
-    elif pyarrow.types.is_timestamp(column.type):
-        column = column.cast(pyarrow.timestamp("ms", column.type.tz), safe=False)
-    values: list[object] = column.to_pylist()
-    return values
+    with TemporaryDirectory() as folder, duckdb.connect() as db:
+        # DuckDB opens files by name, and an upload or standard input has none.
+        path = Path(folder, "input.parquet")
+        file.seek(0)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        try:
+            db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+            table = db.read_parquet(str(path))
+            # `table.columns` would rename a repeated column, which must be reported instead.
+            fields = db.execute("SELECT name, num_children FROM parquet_schema(?)", [str(path)])
+            yield _top_level_names(fields.fetchall()[1:])
+            columns = (_select(f"#{n}", str(kind)) for n, kind in enumerate(table.types, 1))
+            result = db.execute(f"SELECT {', '.join(columns)} FROM read_parquet(?)", [str(path)])
+            while rows := result.fetchmany(10_000):
+                yield from ([_value(cell) for cell in row] for row in rows)
+        except duckdb.Error as error:
+            cause = str(error).replace(f" '{path}'", "")
+            raise Problem(f"this is not a whole Parquet file: {cause}") from None
+
+
+def _top_level_names(fields: list[tuple[str, int | None]]) -> list[str]:
+    """A Parquet schema lists each field, followed by the fields nested in it."""
+    names, nested = [], 0
+    for name, children in fields:
+        if nested:
+            nested -= 1
+        else:
+            names.append(name)
+        nested += children or 0
+    return names
+
+
+def _select(column: str, kind: str) -> str:
+    if kind == "FLOAT":
+        # Through text, since a 32-bit 0.1 widened to 64 bits is no longer 0.1.
+        return f"{column}::VARCHAR::DOUBLE"
+    if kind == "TIMESTAMP WITH TIME ZONE":
+        return f"replace(strftime({column}, '%Y-%m-%dT%H:%M:%S.%g+00:00'), '.000', '')"
+    if kind in ("TIMESTAMP", "TIMESTAMP_NS"):
+        return f"date_trunc('millisecond', {column}::TIMESTAMP)"
+    # DuckDB needs pytz to give Python a time with a zone, even inside a list or a struct.
+    return f"{column}::VARCHAR" if "TIME ZONE" in kind else column
 
 
 def _sheet_value(cell: Any) -> object:
@@ -85,7 +110,7 @@ def _value(cell: object) -> object:
     if isinstance(cell, float):
         if cell != cell:
             return None
-        # One missing value turns a whole column of ids into floats.
+        # Tools such as pandas save a column of ids as floats if one value is missing.
         return int(cell) if cell.is_integer() and abs(cell) < 2**53 else float(f"{cell:.15g}")
     if isinstance(cell, date):
         return cell.isoformat()

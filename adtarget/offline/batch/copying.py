@@ -1,12 +1,11 @@
 """Copies one key range of the ledger to Parquet. With Spark, this runs on the executors."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+import duckdb
+import orjson
 
 from adtarget.domain import times
 from adtarget.domain.events import NOT_A_PERSON, visitor_of
@@ -17,14 +16,14 @@ _TEXT = (
     *("type", "visitor", "ad_id", "order_id", "query", "link", "area", "country", "gender"),
     *("age_group", "placement", "strategy", "arm", "unbilled", "charged_to"),
 )
-EVENTS = pa.schema(
-    [
-        *((name, pa.string()) for name in _TEXT),
-        *(("time", pa.int64()), ("quantity", pa.int64()), ("age", pa.int32())),
-        *(("rating", pa.float64()), ("amount", pa.string()), ("is_person", pa.bool_())),
-    ]
-)
-_ROW_GROUP = 100_000
+_EVENT_COLUMNS = dict.fromkeys(_TEXT, "string") | {
+    "time": "int64",
+    "quantity": "int64",
+    "age": "int32",
+    "rating": "double",
+    "amount": "string",
+    "is_person": "bool",
+}
 
 
 class Range(NamedTuple):
@@ -40,15 +39,21 @@ def copy_range(ledger: Ledger, erasures: ErasureFilter, part: Range) -> None:
 
 
 def write_events(path: Path, events: Iterable[StoredEvent]) -> None:
-    write_rows(path, EVENTS, map(_row, events))
+    write_rows(path, _EVENT_COLUMNS, map(_row, events))
 
 
-def write_rows(path: Path, schema: pa.Schema, rows: Iterable[Sequence[Any]]) -> None:
+def write_rows(path: Path, columns: dict[str, str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a Parquet file. `columns` gives each column's name and its DuckDB type."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    rows = iter(rows)
-    with pq.ParquetWriter(path, schema) as writer:
-        while batch := list(islice(rows, _ROW_GROUP)):
-            writer.write_batch(pa.record_batch(list(zip(*batch, strict=True)), schema))
+    # DuckDB reads a file of JSON lines far faster than it takes rows from Python.
+    lines = path.with_suffix(".jsonl")
+    with lines.open("wb") as file:
+        file.writelines(orjson.dumps(dict(zip(columns, row, strict=True))) + b"\n" for row in rows)
+    with duckdb.connect(config={"threads": 1}) as db:
+        db.execute("SET enable_progress_bar = false")
+        table = db.read_json(str(lines), columns=columns, format="newline_delimited")
+        table.write_parquet(str(path))
+    lines.unlink()
 
 
 def _row(stored: StoredEvent) -> tuple[Any, ...]:

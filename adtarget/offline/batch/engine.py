@@ -8,7 +8,6 @@ from typing import Any
 
 import duckdb
 import numpy as np
-import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
@@ -17,10 +16,13 @@ from adtarget.storage.tables.ledger import Ledger
 from adtarget.visitors.erasure_filter import ErasureFilter
 
 Columns = dict[str, Any]
+"""A NumPy array for each column's name."""
+
+_ROWS_A_BATCH = 500_000
 
 
 class Engine:
-    """On DuckDB. Results are read back through DuckDB whichever engine made them."""
+    """Runs queries on DuckDB. `SparkEngine` runs them on Spark, and reads results as here."""
 
     name = "duckdb"
     parts_a_day = 1
@@ -42,7 +44,7 @@ class Engine:
 
     def load(self, name: str, columns: dict[str, str], rows: Iterable[Sequence[Any]]) -> None:
         folder = self._new_folder(name)
-        write_rows(folder / "0.parquet", pa.schema(columns), rows)
+        write_rows(folder / "0.parquet", columns, rows)
         self.attach(name, folder)
 
     def run(
@@ -65,15 +67,12 @@ class Engine:
             yield from rows
 
     def columns(self, query: str) -> Columns:
-        table = self._db.sql(query).to_arrow_table()
-        return {name: table[name].to_numpy() for name in table.column_names}
+        return self._db.sql(query).fetchnumpy()
 
     def groups(self, table: str, key: str, order: str) -> Iterator[tuple[Any, Columns]]:
         """The table's rows for each value of a column, streamed, as an array for each column."""
-        query = f"SELECT * FROM {table} ORDER BY {key}, {order}"
         rest: Columns = {}
-        for batch in self._db.cursor().sql(query).to_arrow_reader(500_000):
-            held = {name: batch[name].to_numpy(zero_copy_only=False) for name in batch.schema.names}
+        for held in self._batches(f"SELECT * FROM {table} ORDER BY {key}, {order}"):
             held = {name: np.concatenate([rest[name], held[name]]) for name in rest} or held
             keys = held[key]
             starts = [0, *(np.flatnonzero(keys[1:] != keys[:-1]) + 1).tolist()]
@@ -85,6 +84,16 @@ class Engine:
 
     def close(self) -> None:
         self._db.close()
+
+    def _batches(self, query: str) -> Iterator[Columns]:
+        """DuckDB gives NumPy a result only whole, so save the result and read it in pieces."""
+        path = self.scratch / f"{next(self._serials)}-sorted.parquet"
+        self._db.sql(query).write_parquet(str(path))
+        saved = self._db.read_parquet(str(path), file_row_number=True)
+        for start in range(0, len(saved), _ROWS_A_BATCH):
+            batch = saved.filter(f"file_row_number BETWEEN {start} AND {start + _ROWS_A_BATCH - 1}")
+            yield batch.order("file_row_number").select("* EXCLUDE file_row_number").fetchnumpy()
+        path.unlink()
 
     def _write(self, query: str, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
