@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# uv installs many times faster than pip. Both take their versions from the lock file.
+UV := $(BIN)/uv --quiet --native-tls
+INSTALL := $(UV) pip install --python $(BIN)/python --constraint requirements.lock
 
-.PHONY: demo test test-slow lint bench faults schema
+.PHONY: demo test test-slow lint bench faults schema lock
 
 demo: .venv/.run
 	@$(BIN)/adtarget demo
 
+# Three processes keep two cores busy, since the one that runs HBase's tests often waits.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --numprocesses 3 $(ARGS)
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)
@@ -17,6 +21,8 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry adtarget
+	$(BIN)/deptry tests bench --ignore DEP002,DEP004
 
 # These two need Java, Maven and Linux; bench also needs wrk.
 bench: .venv/.dev
@@ -29,13 +35,19 @@ faults: .venv/.dev
 schema: .venv/.run
 	$(BIN)/python -m adtarget.cli.schema schema
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# Pins what pyproject.toml declares. Versions stay as they are unless ARGS has --upgrade.
+lock: | $(BIN)/uv
+	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements.lock $(ARGS)
 
-.venv/.run: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
+
+.venv/.run: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable .
 	@touch $@
 
-.venv/.dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[test,lint]'
+.venv/.dev: pyproject.toml requirements.lock | $(BIN)/uv
+	$(INSTALL) --editable '.[redis,s3,spark,test,lint]'
 	@touch $@ .venv/.run

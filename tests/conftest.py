@@ -4,7 +4,7 @@ import hypothesis
 import pytest
 
 from tests.support.clients import BROWSER, KEY
-from tests.support.needs import program
+from tests.support.needs import DATA, program
 from tests.support.processes import HBase, Server
 from tests.support.site import Site
 
@@ -24,6 +24,10 @@ IMPATIENT = (
 )
 
 
+def pytest_report_header():
+    return f"public data: {DATA or 'not found, so its tests will skip'}"
+
+
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_stores"):
         metafunc.parametrize("site", ["embedded", "on_hbase"], indirect=True)
@@ -31,10 +35,15 @@ def pytest_generate_tests(metafunc):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests on HBase run in one process, so that it is started once."""
+    """Tests that share a costly fixture run in one process, so that it is set up once."""
     for item in items:
-        if "hbase" in item.fixturenames or "on_hbase" in item.name:
+        used = set(item.fixturenames)
+        if "hbase" in used or "on_hbase" in item.name:
             item.add_marker(pytest.mark.xdist_group("hbase"))
+        elif used & {"browser", "demo"}:
+            item.add_marker(pytest.mark.xdist_group("browser"))
+        elif "built" in used:
+            item.add_marker(pytest.mark.xdist_group("built"))
 
 
 @pytest.fixture(scope="session", autouse=True)

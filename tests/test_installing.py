@@ -3,9 +3,13 @@
 import json
 import subprocess
 import sys
-import sysconfig
+import tomllib
+from itertools import chain
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from uv import find_uv_bin
 
 from tests.support.needs import ROOT, program
 from tests.support.processes import clean_environment
@@ -17,27 +21,44 @@ def run(*command, **options):
     return done.stdout
 
 
-def wheel(folder):
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
-    return [next(folder.glob("*.whl"))]
+def uv(*arguments):
+    return run(find_uv_bin(), "--quiet", "--native-tls", *arguments)
 
 
-def git_url(folder):
+def test_the_lock_file_pins_every_declared_library_and_names_no_host():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = chain(project["dependencies"], *project["optional-dependencies"].values())
+    lock = (ROOT / "requirements.lock").read_text()
+    pins = [Requirement(line) for line in lock.splitlines()]
+    versions = {pin.name: str(pin.specifier).removeprefix("==") for pin in pins}
+
+    assert "://" not in lock
+    for wanted in map(Requirement, declared):
+        version = versions.get(canonicalize_name(wanted.name))
+        assert version and version in wanted.specifier, f"{wanted} is not pinned; run: make lock"
+
+
+def test_an_install_from_a_git_url_has_the_queries_and_pages(tmp_path):
     if not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")
-    # The wheel's test shows that the dependencies install, so this one borrows them.
-    [packages] = folder.glob("env/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    return ["--no-deps", f"git+{ROOT.as_uri()}"]
+    target = ["--python", sys.executable, "--target", tmp_path]
+
+    uv("pip", "install", *target, "--no-deps", f"git+{ROOT.as_uri()}")
+
+    committed = run("git", "ls-tree", "-r", "--name-only", "HEAD", "adtarget", cwd=ROOT).split()
+    installed = [path for path in (tmp_path / "adtarget").rglob("*") if path.is_file()]
+    assert {str(path.relative_to(tmp_path)) for path in installed} == set(committed)
+    assert (tmp_path / "bin/adtarget").exists()
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_copy_runs_the_demo(tmp_path, source):
+def test_an_installed_wheel_runs_the_demo(tmp_path):
     program("curl")
-    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
-    pip = [sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python"]
-    run(*pip, "install", "--no-compile", *source(tmp_path))
-    env = clean_environment(ADTARGET_HOME=tmp_path / "home")
+    python = ["--python", sys.executable]
+    uv("build", *python, "--out-dir", tmp_path, ROOT)
+    uv("venv", *python, tmp_path / "env")
+    pinned = ["--constraint", ROOT / "requirements.lock", *tmp_path.glob("*.whl")]
+    uv("pip", "install", "--python", tmp_path / "env/bin/python", *pinned)
+    env = clean_environment(ADTARGET_HOME=tmp_path / "home", PYTHONPATH="")
     command = [tmp_path / "env/bin/adtarget", "demo", "--bind", "127.0.0.1:0"]
 
     with subprocess.Popen(

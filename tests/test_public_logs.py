@@ -1,4 +1,4 @@
-"""Public logs load on both stores with every line accounted for. They take minutes."""
+"""Public logs load with every line accounted for."""
 
 import csv
 import gzip
@@ -23,9 +23,7 @@ LOGS = {
 }
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", LOGS)
-def test_every_line_is_accounted_for(cli, name):
+def load_and_count(cli, name):
     file, flags, identity = LOGS[name]
     with gzip.open(dataset(name) / file, "rt") as lines:
         rows = [tuple(row[column] for column in identity) for row in csv.DictReader(lines)]
@@ -37,6 +35,18 @@ def test_every_line_is_accounted_for(cli, name):
     stored = len(set(timed))
     assert list(account.values()) == [len(rows), stored, len(timed) - stored, rejected]
     assert cli.json("check")["events"] == stored
+
+
+@pytest.mark.parametrize("name", ["filmtrust", "taobao-behaviour"])
+def test_every_line_of_the_smaller_logs_is_accounted_for(cli, name):
+    load_and_count(cli, name)
+
+
+@pytest.mark.slow
+@pytest.mark.both_stores
+@pytest.mark.parametrize("name", LOGS)
+def test_every_line_is_accounted_for_on_both_stores(cli, name):
+    load_and_count(cli, name)
 
 
 def test_filmtrusts_links_load(cli):

@@ -7,7 +7,18 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-DATA = Path(os.environ.get("ADTARGET_TEST_DATA") or ROOT.parent / "shared" / "data")
+
+
+def find_data():
+    """`ADTARGET_TEST_DATA`, or else the nearest `shared/data` above the checkout, or None."""
+    if named := os.environ.get("ADTARGET_TEST_DATA"):
+        return Path(named).absolute()
+    # Where the checkout was entered by a symbolic link, only PWD knows the folders above the link.
+    above = [*ROOT.parents, *Path(os.environ.get("PWD", ROOT)).parents]
+    return next(filter(Path.is_dir, (folder / "shared/data" for folder in above)), None)
+
+
+DATA = find_data()
 
 
 def program(name):
@@ -18,6 +29,9 @@ def program(name):
 
 
 def dataset(name):
+    """A public data set's folder. Without any data a test skips; without this set it fails."""
+    if DATA is None:
+        pytest.skip(f"needs the public data set {name}: set ADTARGET_TEST_DATA to its parent")
     if not (DATA / name).is_dir():
-        pytest.skip(f"the public data set {name} is not in ADTARGET_TEST_DATA")
+        pytest.fail(f"the public data set {name} is not in {DATA}")
     return DATA / name
