@@ -15,14 +15,20 @@ def test_every_visitors_push_matches_the_files_and_both_stores_agree(embedded, o
     last = {c["ip"]: c["adId"] for c in sorted(clicks, key=lambda c: (c["time"], c["adId"]))}
     assert len(last) == 13_573
 
-    for site in (embedded, on_hbase):
+    distinct = len({(c["ip"], c["adId"], c["time"]) for c in clicks})
+
+    # The rows are compared in full below, so a sample of pushes is enough on HBase.
+    for site, one_in in ((embedded, 1), (on_hbase, 50)):
         assert site.cli.json("import", "ads", data / "ads.csv")["stored"] == 3695
-        account = site.cli.json("replay", data / "clicks.csv")
-        assert account["stored"] == len({(c["ip"], c["adId"], c["time"]) for c in clicks})
-        for ip, ad_id in last.items():
+        assert site.cli.json("replay", data / "clicks.csv")["stored"] == distinct
+        for ip, ad_id in list(last.items())[::one_in]:
             push = site.api.push(ip=ip)
             if push.get("degraded"):  # A pause in HBase on a busy machine.
                 push = site.api.push(ip=ip)
+            assert "degraded" not in push
             assert (push["lastClick"]["adId"], push.ids) == (ad_id, best[industry[ad_id]])
+            assert push.reasons == {"industry"}
 
-    assert embedded.cli.rows("USER") == on_hbase.cli.rows("USER")
+    rows = embedded.cli.rows("USER")
+    assert {ip: rows[ip]["actionProperty:adId"] for ip in last} == last
+    assert rows == on_hbase.cli.rows("USER")

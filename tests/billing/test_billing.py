@@ -18,14 +18,20 @@ def test_fifty_clicks_at_once_spend_exactly_the_budget(site, cli):
     api = site.serve(workers=4)
 
     with ThreadPoolExecutor(50) as threads:
-        list(threads.map(lambda n: api.click(ip=f"10.0.0.{n}", adId="sofa"), range(50)))
+        receipts = list(threads.map(lambda n: api.click(ip=f"10.0.0.{n}", adId="sofa"), range(50)))
 
+    told = {f"10.0.0.{n}": receipt["billed"] for n, receipt in enumerate(receipts)}
+    assert told == {copy.event.ip: bool(copy.bill.amount) for copy in site.app().ledger.scan()}
     row = api.delivered()["sofa"]
     assert (row["spend"], row["billedClicks"], row["unbilled"]) == ("10.00", 10, {"budget": 40})
     assert cli.json("check")["clean"]
-    eventually(lambda: not any(api.push(ip="1.1.1.1").ids for _ in range(30)))
+    # A degraded push is empty too, and would prove nothing about the budget.
+    empty = {"ads": [], "lastClick": None}
+    eventually(lambda: all(api.push(ip="1.1.1.1") == empty for _ in range(30)))
     api.ok("PATCH", "/v1/ads/sofa", {"budget": "11"})
-    eventually(lambda: all(api.push(ip="1.1.1.1").ids for _ in range(30)))
+    eventually(lambda: all(api.push(ip="1.1.1.1").ids == ["sofa"] for _ in range(30)))
+    assert [api.click(ip=f"10.0.1.{n}", adId="sofa")["billed"] for n in (1, 2)] == [True, False]
+    assert api.delivered()["sofa"]["spend"] == "11.00"
 
 
 def test_no_two_billed_clicks_lie_within_a_minute_in_any_order(api):

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from random import Random
 
+import datasketches
 import pytest
 
 from tests.support.needs import dataset
@@ -27,15 +28,27 @@ def test_100000_visitors_are_counted_in_12_kb_and_the_filter_misses_none(embedde
     figures = cli.json("report", "live")
     assert figures["visitors"]["estimate"] == pytest.approx(100_000, rel=0.02)
     [cell] = cli.rows("SKETCH")["visitors:\t2023-11-15"].values()
-    assert len(b64decode(cell)) < len(cell) <= 12_000
+    assert len(cell) <= 12_000
+    saved = datasketches.hll_sketch.deserialize(b64decode(cell))
+    assert saved.get_estimate() == pytest.approx(100_000, rel=0.02)
     union = cli.json("report", "live", "--industry", "HY0", "--ad", "ad1", "--ad", "ad2")[
         "visitors"
     ]
-    assert union["interval"][0] <= 37_500 <= union["interval"][1]
+    assert 35_000 < union["interval"][0] <= 37_500 <= union["interval"][1] < 40_000
     interest = api.app.interest
     assert all(interest.has(address(n), f"hy{n % 8 // 2}")[0] for n in range(0, 100_000, 20))
+    assert sum(interest.has(address(n), f"hy{n % 8 // 2 ^ 1}")[0] for n in range(500)) < 5
+
+
+def test_a_log_replayed_twice_is_counted_once(site, cli):
+    rows = "".join(f"{address(n)},sofa,{1_700_010_000 + n}\n" for n in range(100))
+    log = site.file("log.csv", "ip,adId,time\n" + rows)
+    cli("replay", log)
+    figures = cli.json("report", "live")
 
     cli("replay", log)
+
+    assert figures["visitors"]["estimate"] == 100
     assert cli.json("report", "live") == figures
 
 

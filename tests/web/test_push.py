@@ -132,12 +132,18 @@ def test_a_bad_parameter_is_named(embedded, query, field):
     assert (reply.status, reply.json["field"]) == (422, field)
 
 
-def test_the_shortcut_and_the_route_give_the_same_answer(embedded):
-    api = embedded.api
-    api.ad("sofa", title="实木")
-    api.click(ip="1.1.1.1", adId="sofa")
+def test_a_push_gives_the_whole_answer_and_defaults_change_nothing(api):
+    api.ad("door", "Doors", "11.11", "Taobao", title="实木")
+    api.click(ip="1.1.1.1", adId="door", time="20130623172900")
+    defaults = {"strategy": "industry", "limit": 10, "offset": 0, "fallback": "true"}
+    defaults |= {"track": "false", "explain": "false", "rotate": "false", "consent": "true"}
 
-    quick = api.call("GET", "/v1/push", ip="1.1.1.1", explain="true")
+    reply = api.call("GET", "/v1/push", ip="1.1.1.1")
 
-    assert quick == api.call("GET", "/v1/push", ip="1.1.1.1", explain="true", track="false")
-    assert quick.json["ads"][0]["title"] == "实木"
+    assert (reply.status, reply.headers["Content-Type"]) == (200, "application/json")
+    door = {"adId": "door", "adHy": "Doors", "adMoney": "11.11", "comp": "Taobao"}
+    assert reply.json == {
+        "ads": [door | {"title": "实木", "reason": "industry"}],
+        "lastClick": {"adId": "door", "adHy": "Doors", "time": "2013-06-23T17:29:00Z"},
+    }
+    assert api.push(ip="1.1.1.1", **defaults) == reply.json

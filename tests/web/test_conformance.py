@@ -1,0 +1,28 @@
+"""Schemathesis calls every route of a real server, and holds the answers to /openapi.json."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.clients import KEY
+
+CHECKS = (
+    "not_a_server_error",
+    "status_code_conformance",
+    "content_type_conformance",
+    "response_headers_conformance",
+    "response_schema_conformance",
+)
+
+
+def test_every_answer_conforms_to_the_openapi_document(site, tmp_path):
+    site.api.ad("sofa")
+    url = site.serve(workers=1).target
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
+    command += ["--checks", ",".join(CHECKS), "--max-examples", "15", "--seed", "1"]
+    command += ["--max-redirects", "0", "--exclude-path", "/", "--phases", "examples,fuzzing"]
+    command += ["--header", f"Authorization: Bearer {KEY}", "--no-shrink"]
+
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
+
+    assert done.returncode == 0, done.stdout[-20_000:]
