@@ -17,7 +17,7 @@ class Place(NamedTuple):
 
 @lru_cache(2048)
 def _code(country: str) -> str:
-    """GB, GBR and United Kingdom are one country: GeoIP, OpenRTB and people each use one."""
+    """The two-letter code. GeoIP writes GB, OpenRTB writes GBR, and people United Kingdom."""
     import pycountry
 
     try:

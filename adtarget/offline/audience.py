@@ -1,4 +1,4 @@
-"""Who clicks: exact counts from the batch engine. A visitor has their latest attributes."""
+"""The audience report: exact counts of visitors, grouped by their latest attributes."""
 
 from collections.abc import Sequence
 

@@ -13,7 +13,8 @@ def baskets(
 ) -> Report:
     start, stop = asked.span(clock)
     with session.engine() as engine:
-        # Ads that are not in the catalogue count too, so none needs a number.
+        # This report goes by ad id, so that it includes ads which are not in the catalogue. The
+        # query `events` still joins the table `ads`, so give it an empty one.
         engine.load("ads", {"n": "int32", "id": "string"}, [])
         engine.run("events", since=start, until=(stop or 2**62) - 1)
         engine.run("basket_lines", top=asked.top, least=asked.min_lines, most=_NO_LIMIT)

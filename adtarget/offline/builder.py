@@ -37,7 +37,7 @@ _FOR_TARGETING: dict[str, Step] = {
     "ads": clicks.describe_ads,
     "popularity": clicks.popularity,
     "sequences": clicks.sequences,
-    "trails": clicks.learn_trails,
+    "sequence network": clicks.train_network,
     "ratings": people.ratings_and_likes,
     "attributes": people.attributes,
 }
@@ -89,7 +89,7 @@ class Builder:
     def build(self, as_of: int | None = None) -> dict[str, Any]:
         started = time.monotonic()
         with (
-            only_builder(self.settings.home, self.leases) as hold,
+            only_builder(self.settings.home, self.leases) as renew_lease,
             self.session.engine() as engine,
         ):
             log.info("copying the ledger: %.1f s", time.monotonic() - started)
@@ -98,7 +98,7 @@ class Builder:
             steps: dict[str, Step] = {"advisor": advise, "summaries": summaries.summarise}
             ads = list(self.adverts.scan())
             folder, manifest = make_snapshot(engine, ads, as_of, self.settings, steps, self.users)
-            hold()
+            renew_lease()
             self.snapshots.publish(manifest["id"], folder)
             self._announce(manifest["id"])
             self.snapshots.prune(self.settings.snapshots_kept)

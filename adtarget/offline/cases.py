@@ -1,4 +1,4 @@
-"""Walks visitors' events as they happened, and stops before each click that could be predicted."""
+"""Examples for training and evaluation: a click, with the visitor's history just before it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ Position = tuple[int, str, str]
 class Case(NamedTuple):
     visitor: str
     history: History
-    """As it stood before the click. It changes when the walk goes on."""
+    """As it stood before the click. `walk` changes it when it moves to the next case."""
     time: int
     last: str
     clicked: str

@@ -12,7 +12,7 @@ from adtarget.domain.errors import Problem
 from adtarget.storage.sync.scheduler import Scheduler
 from adtarget.storage.tables.meta import Meta
 
-_TERM = 2 * times.MINUTE
+_LEASE_TIME = 2 * times.MINUTE
 _BUSY = "another build or rollback is running"
 
 
@@ -26,29 +26,30 @@ def only_builder(home: Path, leases: Meta) -> Iterator[Callable[[], None]]:
         raise Problem(_BUSY) from None
     scheduler = Scheduler()
     try:
-        # With the lock in hand, a lease in this home's name can only be that of a killed build.
+        # Builds from one home folder share an owner name. We hold the folder's lock, so a lease
+        # under that name was left by a killed build, and we may take it over.
         name = home / "builder-name"
         if not name.exists():
             name.write_text(token_hex(8))
         owner = name.read_text()
 
-        def hold(term: int = _TERM) -> None:
+        def renew(duration: int = _LEASE_TIME) -> None:
             now = times.system_time()
 
             def claim(lease: dict[str, int] | None) -> dict[str, int]:
                 if any(other != owner and until > now for other, until in (lease or {}).items()):
                     raise Problem(f"{_BUSY} on another machine")
-                return {owner: now + term}
+                return {owner: now + duration}
 
             leases.change("build", claim)
 
-        hold()
-        scheduler.repeat("renewing the lease", hold, pause=20)
+        renew()
+        scheduler.repeat("renewing the lease", renew, pause=20)
         try:
-            yield hold
+            yield renew
         finally:
             scheduler.stop()
             with suppress(Problem):
-                hold(term=0)
+                renew(duration=0)
     finally:
         lock.release()

@@ -8,10 +8,10 @@ from adtarget.decision.models import sequence
 ADS = np.arange(0, 60, 2)
 
 
-def trails_of(*columns):
-    trails = np.full((len(columns[0]), sequence.TRAIL), -1)
-    trails[:, : len(columns)] = np.transpose(columns)
-    return trails
+def histories_of(*columns):
+    histories = np.full((len(columns[0]), sequence.RECENT_ADS), -1)
+    histories[:, : len(columns)] = np.transpose(columns)
+    return histories
 
 
 @pytest.fixture(scope="module")
@@ -19,11 +19,11 @@ def learned():
     """Visitors go back to their third last ad's neighbour. Ad 0 is never seen before ad 2."""
     last, second, third = np.random.default_rng(1).choice(ADS, (3, 30_000))
     seen = (last != 2) | (second != 0)
-    trails = trails_of(last, second, third)[seen]
-    return SimpleNamespace(arrays=sequence.train(ADS, trails, (third[seen] + 2) % 60))
+    histories = histories_of(last, second, third)[seen]
+    return SimpleNamespace(arrays=sequence.train(ADS, histories, (third[seen] + 2) % 60))
 
 
-def test_the_network_predicts_for_a_trail_that_it_never_saw(learned):
+def test_the_network_predicts_for_a_history_that_it_never_saw(learned):
     ads, chances = sequence.chances(learned, [2, 0, 40])
 
     assert ads[chances.argmax()] == 42
@@ -38,6 +38,6 @@ def test_ads_that_it_does_not_know_count_for_nothing(learned):
 
 
 def test_a_few_clicks_train_no_network():
-    arrays = sequence.train(ADS, trails_of(ADS), ADS[::-1])
+    arrays = sequence.train(ADS, histories_of(ADS), ADS[::-1])
 
     assert len(sequence.chances(SimpleNamespace(arrays=arrays), [2])[0]) == 0

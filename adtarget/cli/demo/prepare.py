@@ -9,7 +9,7 @@ from adtarget.domain.settings import Settings
 
 
 def prepare(settings: Settings, url: str) -> tuple[int, int]:
-    """In a process of its own, since workers must not be forked from one that ran a build."""
+    """Runs in a new process: a build starts threads, and forking workers after that is unsafe."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(_fill, settings, url).result()
 

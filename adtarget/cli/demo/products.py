@@ -1,4 +1,4 @@
-"""The invented products of the sample. Neighbours in a list go together."""
+"""The invented products of the sample. Products that go together are listed side by side."""
 
 from typing import NamedTuple
 

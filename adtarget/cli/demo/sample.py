@@ -1,6 +1,6 @@
 """Generates the sample, the same each time but for its dates, and stores it.
 
-Each visitor favours an industry that suits their age, and tends to go from an ad to its companion.
+Each visitor favours an industry that suits their age, and tends to click its ads in list order.
 """
 
 from collections.abc import Iterator

@@ -1,1 +1,1 @@
-"""Learned models. Training and serving share the feature code, and a model is data, not code."""
+"""Learned models. Training and serving share the feature code. Models are saved without pickle."""

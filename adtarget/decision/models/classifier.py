@@ -17,7 +17,7 @@ Profile = tuple[str | None, ...]
 Model = dict[str, Any]
 """Plain JSON: the trees as LightGBM's text, or the network's weights as lists."""
 
-_LEAST_EXAMPLES = 10
+_MIN_EXAMPLES = 10
 
 
 class Classifier:
@@ -52,25 +52,28 @@ def load(snapshot: Snapshot) -> Classifier | None:
 
 
 def train(examples: Sequence[tuple[Profile, str]]) -> Model | None:
-    """From clicks in time order. The kind with the lower log loss on the last fifth is kept."""
+    """Fit both kinds to clicks in time order; keep the one that predicts the last fifth better."""
     industries = sorted(name for name, _ in Counter(hy for _, hy in examples).most_common(30))
     examples = [example for example in examples if example[1] in industries]
-    if len(industries) < 2 or len(examples) < _LEAST_EXAMPLES:
+    if len(industries) < 2 or len(examples) < _MIN_EXAMPLES:
         return None
     seen = Counter(pair for profile, _ in examples for pair in _pairs(profile))
-    about: Model = {"industries": industries, "values": sorted(v for v, _ in seen.most_common(100))}
-    rows = _encode([profile for profile, _ in examples], about["values"])
+    labelling: Model = {
+        "industries": industries,
+        "values": sorted(v for v, _ in seen.most_common(100)),
+    }
+    rows = _encode([profile for profile, _ in examples], labelling["values"])
     labels = np.array([industries.index(industry) for _, industry in examples])
     cut = len(rows) * 4 // 5
 
     def loss(fit: Any) -> float:
-        trial = Classifier(about | fit(rows[:cut], labels[:cut], len(industries)))
+        trial = Classifier(labelling | fit(rows[:cut], labels[:cut], len(industries)))
         chances = trial.chances(rows[cut:])[np.arange(len(rows) - cut), labels[cut:]]
         return float(-np.log(chances + 1e-6).mean())
 
     losses = {"forest": loss(_forest), "network": loss(_network)}
     fit = _forest if losses["forest"] <= losses["network"] else _network
-    return about | fit(rows, labels, len(industries)) | {"heldOutLoss": losses}
+    return labelling | fit(rows, labels, len(industries)) | {"heldOutLoss": losses}
 
 
 def _forest(rows: Array, labels: Array, classes: int) -> Model:
@@ -94,9 +97,9 @@ def _network(rows: Array, labels: Array, classes: int) -> Model:
     from sklearn.neural_network import MLPClassifier
     from threadpoolctl import threadpool_limits
 
-    # One blank example of each industry, so that every one has an output.
+    # Add a blank example of each industry, or one that `labels` lacks would get no output.
     rows = np.vstack([rows, np.zeros((classes, rows.shape[1]))])
-    # It warns of stopping at its limit of steps, which is by design.
+    # scikit-learn warns when it stops at `max_iter`, which we keep low for speed.
     with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         network = MLPClassifier([12], solver="lbfgs", alpha=0.01, max_iter=100, random_state=1)
         network.fit(rows, np.append(labels, range(classes)))

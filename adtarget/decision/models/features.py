@@ -9,10 +9,10 @@ from adtarget.decision.models import sequence
 from adtarget.decision.snapshots.snapshot import Array, Snapshot
 
 CANDIDATES = 40
-_TRAIL = sequence.TRAIL
-_DECAY = 0.6 ** np.arange(_TRAIL)
+_DECAY = 0.6 ** np.arange(sequence.RECENT_ADS)
 
-# Each source gives a feature, the candidate's share of it. Its weight only picks the candidates.
+# A source is a scored list of ads. A candidate's share of the list's total score is a feature.
+# The weights here only choose the candidates; the ranker learns its own.
 _SOURCES = {
     "afterLastTwo": 1.0,
     "straightAfterLast": 1.0,
@@ -32,7 +32,8 @@ _SOURCES = {
     "network": 4.0,
 }
 _WEIGHTS = np.array(list(_SOURCES.values()))
-# The source of each list that `_lists` gives, then the network, and then the history.
+# For each list from `_lists`, then the network, then the history: its place in `_SOURCES`, and
+# its weight among the lists that share that place.
 _COLUMNS = np.array([*range(12), 12, 12, 12, 12, 13, 13, 13, 15, 14])
 _STRENGTHS = np.array([*[1] * 12, 0.4, 0.3, 0.2, 0.1, 0.5, 0.3, 0.2, 1, 1])
 FEATURES = (
@@ -52,14 +53,15 @@ class RecentAds(NamedTuple):
     """Milliseconds since their last click."""
 
 
-def candidates(snapshot: Snapshot, trail: RecentAds) -> tuple[Array, Array] | None:
-    """Ad numbers and a row of features for each; None if the snapshot knows none of the trail."""
-    known = [(ad, n) for ad in trail.ads[:_TRAIL] if (n := snapshot.number(ad)) is not None]
+def candidates(snapshot: Snapshot, visitor: RecentAds) -> tuple[Array, Array] | None:
+    """Ad numbers and a row of features for each; None if no recent ad is in the snapshot."""
+    recent_ads = visitor.ads[: sequence.RECENT_ADS]
+    known = [(ad, n) for ad in recent_ads if (n := snapshot.number(ad)) is not None]
     if not known:
         return None
     arrays, width = snapshot.arrays, len(_SOURCES)
     seen = np.array([n for _, n in known])
-    lists = _lists(snapshot, known, trail.page)
+    lists = _lists(snapshot, known, visitor.page)
     guessed, chances = sequence.chances(snapshot, seen.tolist())
     sizes = [*(len(one) // snapshot.SCORED.itemsize for one in lists), len(guessed), len(seen)]
     listed = np.frombuffer(b"".join(lists), snapshot.SCORED)
@@ -87,7 +89,7 @@ def candidates(snapshot: Snapshot, trail: RecentAds) -> tuple[Array, Array] | No
         (industry[:, None] == industries) @ weights,
         arrays["merchant"][ads] == arrays["merchant"][seen[0]],
         *(np.abs(price - prices[0]), np.abs(price - prices @ weights), len(seen)),
-        *(np.argmax(np.append(industries, -1) != industries[0]), trail.idle),
+        *(np.argmax(np.append(industries, -1) != industries[0]), visitor.idle),
         shares[:, -1] / (shares[:, -1].max(initial=0) + 1e-9),
     )
     for place, values in enumerate(more, width):

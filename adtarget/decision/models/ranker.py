@@ -8,7 +8,7 @@ from adtarget.decision.models.features import FEATURES
 from adtarget.decision.snapshots.snapshot import Array, Snapshot
 
 REPEATABLE = {"seed": 1, "deterministic": True, "force_row_wise": True, "verbosity": -1}
-# With more, training crawls whenever the cores are shared with a server.
+# With more threads, training is very slow whenever a server shares the cores.
 REPEATABLE["num_threads"] = 1
 
 

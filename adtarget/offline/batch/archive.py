@@ -16,7 +16,8 @@ from adtarget.storage.tables.ledger import SHARDS, Ledger
 from adtarget.visitors.eraser import Eraser
 from adtarget.visitors.erasure_filter import ErasureFilter
 
-# A day is marked before it is written to, at most once a minute, and a write can land late.
+# Writers mark a day as changed before they write to it, and at most once a minute. A write can
+# also land late. So a copy is complete only if it began this long after the day's last mark.
 _SETTLING = 5 * times.MINUTE
 
 Copier = Callable[[Sequence[Range]], None]
@@ -29,12 +30,12 @@ class Archive:
     erasures: ErasureFilter
     eraser: Eraser
     source: str
-    """Names the store, so that the copy of another is never taken for its own."""
+    """Identifies the store. A copy that was made from another store is replaced."""
 
     def update(self, copy: Copier, parts: int, view: Path, purge: bool) -> None:
         """Bring the copy up to date, and link its files into `view`.
 
-        A query reads the view, which stays as it is whoever updates the archive next.
+        Queries read `view`, so another process can update the archive while they run.
         """
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder.with_suffix(".lock")):
@@ -42,11 +43,12 @@ class Archive:
             state = orjson.loads(state_file.read_bytes()) if state_file.exists() else {}
             copied = state.get("days", {}) if state.get("source") == self.source else {}
             erasures = sha256(repr(sorted(self.erasures.markers.items())).encode()).hexdigest()
-            is_news = erasures != state.get("erasures")
+            erasures_changed = erasures != state.get("erasures")
             if purge:
-                self.eraser.purge(everything=is_news)
-            elif is_news or self.erasures.horizon:
-                # Every day is copied again through the veil, and the purge is still to come.
+                self.eraser.purge(everything=erasures_changed)
+            elif erasures_changed or self.erasures.horizon:
+                # Erased events are still in the ledger, so copy every day again without them.
+                # Saving no checksum makes the next build see a change, and purge in full.
                 copied, erasures = {}, "" if self.erasures.markers else erasures
 
             started, changed = times.system_time(), self.ledger.days()

@@ -40,7 +40,7 @@ class QuerySession:
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
-        """A folder is locked while in use, so one that is not was left by a killed process."""
+        """A new folder, locked while in use. Unlocked ones were left by killed builds, and go."""
         root = self.archive.folder.with_name("scratch")
         root.mkdir(parents=True, exist_ok=True)
         folder = root / token_hex(8)

@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 _END_OF_TIME = 2**62
 
 
-class _Moment:
-    """Stands in for the store, the clock and the snapshot holder, as they were before one click."""
+class _StateBeforeClick:
+    """Gives the decider the visitor's row, the time and the snapshot from before one click."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot: Snapshot | None = snapshot
@@ -39,7 +39,7 @@ class _Moment:
 def evaluate(
     session: QuerySession, decider: Decider, users: Users, names: Sequence[str], most_clicks: int
 ) -> dict[str, Any]:
-    """The decider is one whose budgets are unspent, since today's spend is from after the split."""
+    """Pass a decider with unspent budgets, since today's spend includes the tested clicks."""
     current = decider.settings.strategy
     scores = {
         decider.strategy(name).name: Score() for name in (current, *(names or decider.strategies))
@@ -51,15 +51,17 @@ def evaluate(
             raise Problem("there are too few clicks to evaluate; replay a log first")
         first = cases.position_of(engine, clicks * 4 // 5)
         ads = sorted(decider.catalogue.ranked())
-        moment = _Moment(Snapshot(make_snapshot(engine, ads, first[0] - 1, decider.settings)[0]))
-        clock = replace(decider.clock, now=lambda: moment.time)
-        decider = replace(decider, users=moment, current=moment, clock=clock)
+        state = _StateBeforeClick(
+            Snapshot(make_snapshot(engine, ads, first[0] - 1, decider.settings)[0])
+        )
+        clock = replace(decider.clock, now=lambda: state.time)
+        decider = replace(decider, users=state, current=state, clock=clock)
         log.info("asking %s", ", ".join(scores))
         for case in cases.walk(engine, first, _END_OF_TIME, clicks // 5 // most_clicks + 1):
             if case.visitor not in counts and {"friends", "interests", "best"} & scores.keys():
                 _add_declared_lists(case, users)
             counts[case.visitor] += 1
-            moment.rows, moment.time = {case.visitor: case.history}, case.time
+            state.rows, state.time = {case.visitor: case.history}, case.time
             for name, score in scores.items():
                 started = time.process_time()
                 chosen = decider.decide(
@@ -82,7 +84,7 @@ def evaluate(
 
 
 def _add_declared_lists(case: cases.Case, users: Users) -> None:
-    """Friends and interests have no date, so they are taken as they stand."""
+    """Friends and interests have no date, so use today's."""
     if row := users.get([case.visitor]).get(case.visitor):
         case.history.attributes |= {
             name: row.attributes[name] for name in row.attributes.keys() & LISTS

@@ -1,4 +1,4 @@
-"""One strategy's results. Intervals treat a visitor, and not a click, as the unit of chance."""
+"""One strategy's results. One visitor's clicks are alike, so errors are clustered by visitor."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from typing import Any
 
 from adtarget.domain.ads import Ad
 
-_LEAST_VISITORS = 30
+_MIN_VISITORS = 30
 
 
 @dataclass(slots=True)
@@ -34,7 +34,7 @@ class Score:
     def figures(self, cases: Counter[str], catalogue: int) -> dict[str, Any]:
         rate, error = _rate(self.hits, cases)
         total = cases.total()
-        # With no hits, or nothing else, the error is 0, and the rule of three bounds the rate.
+        # With no hits, or only hits, the standard error is 0. The 95% bound is then 3/n.
         margin = 1.96 * error or 3 / len(cases)
         return {
             "hitAt10": round(rate, 4),
@@ -49,7 +49,7 @@ class Score:
 def recommend(scores: Mapping[str, Score], cases: Counter[str], current: str) -> str | None:
     """The strategy with most hits, if it beats the current one by more than noise."""
     best = max(scores, key=lambda name: scores[name].hits.total())
-    if best == current or len(cases) < _LEAST_VISITORS:
+    if best == current or len(cases) < _MIN_VISITORS:
         return None
     ahead = {
         visitor: scores[best].hits[visitor] - scores[current].hits[visitor] for visitor in cases

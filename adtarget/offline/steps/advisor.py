@@ -52,7 +52,7 @@ def advise(job: Job, dismissed: Dismissed) -> None:
 
 
 def _find_similar(job: Job) -> None:
-    """The replaceable part: each source is one query, and `ADTARGET_SIMILARITY` weighs them."""
+    """Each source of similarity is one query, and `ADTARGET_SIMILARITY` weighs them."""
     words = ((n, word) for n, ad in enumerate(job.ads) for word in set(words_of(ad)))
     job.engine.load("ad_words", {"ad": "int32", "word": "string"}, words)
     job.engine.run("word_leaders")
@@ -70,7 +70,7 @@ def _find_similar(job: Job) -> None:
 def _products(
     job: Job, merchant: str, pool: Columns, dismissed: Dismissed
 ) -> list[dict[str, object]]:
-    """The pool is sorted, so each product first comes with the best seller that is most like it."""
+    """`pool` is sorted so that a product's first row names the best seller most like it."""
     products: list[dict[str, object]] = []
     previous = -1
     columns = (pool[name].tolist() for name in ("b", "units", "a", "similarity", "source"))

@@ -1,4 +1,4 @@
-"""What clicks say of each ad: how popular it is, and what follows it."""
+"""Build steps that use clicks: how popular each ad is, and which ads are clicked after it."""
 
 from collections import defaultdict
 
@@ -16,7 +16,7 @@ def popularity(job: Job) -> None:
     [(first, last)] = job.engine.rows(
         "SELECT min(time), max(time) FROM events WHERE type = 'click'"
     )
-    # A short log still tells its recent clicks from its early ones.
+    # A short log gets a short half-life, so that its recent clicks still outweigh its early ones.
     half_life = min(14 * times.DAY, max(times.HOUR, ((last or 0) - (first or 0)) // 4))
     job.engine.run("popularity", until=last or 0, half_life=half_life)
     found = job.engine.columns("SELECT * FROM popularity ORDER BY recent DESC, ad")
@@ -49,8 +49,8 @@ def sequences(job: Job) -> None:
     job.store_pairs("paths")
 
 
-def learn_trails(job: Job) -> None:
-    """From the latest clicks. It needs the table `popularity`."""
+def train_network(job: Job) -> None:
+    """Train the sequence network on the latest clicks. It needs the table `popularity`."""
     top = f"SELECT ad FROM popularity ORDER BY recent DESC, ad LIMIT {sequence.MOST_ADS}"
     ads = sorted(ad for (ad,) in job.engine.rows(top))
     latest = job.engine.rows(f"""
@@ -58,21 +58,22 @@ def learn_trails(job: Job) -> None:
         WHERE type = 'click' AND ad IS NOT NULL AND visitor IS NOT NULL
         ORDER BY time DESC, ad DESC, visitor LIMIT {_LEARNED_CLICKS}
     """)
-    known, held = set(ads), defaultdict[str, list[int]](list)
-    trails, clicked = np.full((len(latest), sequence.TRAIL), -1, np.int32), list[int]()
+    known, by_visitor = set(ads), defaultdict[str, list[int]](list)
+    histories, clicked = np.full((len(latest), sequence.RECENT_ADS), -1, np.int32), list[int]()
     for visitor, ad in reversed(latest):
-        trail = held[visitor]
-        if trail and trail[0] != ad and ad in known and not known.isdisjoint(trail):
-            trails[len(clicked), : len(trail)] = trail
+        recent = by_visitor[visitor]
+        if recent and recent[0] != ad and ad in known and not known.isdisjoint(recent):
+            histories[len(clicked), : len(recent)] = recent
             clicked.append(ad)
-        held[visitor] = [ad, *(other for other in trail if other != ad)][: sequence.TRAIL]
-    learned = sequence.train(np.array(ads, np.int32), trails[: len(clicked)], np.array(clicked))
+        others = (other for other in recent if other != ad)
+        by_visitor[visitor] = [ad, *others][: sequence.RECENT_ADS]
+    learned = sequence.train(np.array(ads, np.int32), histories[: len(clicked)], np.array(clicked))
     for name, array in learned.items():
         job.output.put_array(name, array)
 
 
 def describe_ads(job: Job) -> None:
-    """What the ranker knows of an ad without any event."""
+    """Save each ad's industry, merchant and price, which are features of the ranker."""
     industries = job.engine.columns("SELECT industry FROM ads ORDER BY n")["industry"].tolist()
     for name, values in (("industry", industries), ("merchant", [ad.merchant for ad in job.ads])):
         numbers: dict[str, int] = {}

@@ -18,12 +18,12 @@ class Job:
     """It has the tables `ledger`, `ads` and `events`."""
     output: SnapshotWriter
     ads: Sequence[Ad]
-    """By their numbers."""
+    """An ad's place in this list is its number in tables and in the snapshot."""
     until: int
     events: int
     settings: Settings
     users: Users | None
-    """None in a build of the past, which visitors' rows of today would leak into."""
+    """None in a build as of a past time, since visitors' rows hold what happened after it."""
 
     def run_in_slices(
         self, name: str, before: Callable[..., None] | None = None, **more: object

@@ -1,4 +1,4 @@
-"""What is known of people: their ratings, likes and attributes."""
+"""Build steps that use visitors' ratings, likes and attributes."""
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def attributes(job: Job) -> None:
         WHERE type = 'click' AND visitor IS NOT NULL
         ORDER BY time DESC, visitor, ad LIMIT {_EXAMPLES}
     """)
-    # Attributes that were set directly are in the visitors' rows alone.
+    # Attributes that were set through the API are in the visitors' rows, and not in the ledger.
     rows = job.users.get({click[0] for click in clicks}) if job.users else {}
     examples = []
     for visitor, industry, *logged in reversed(clicks):

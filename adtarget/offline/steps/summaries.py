@@ -1,4 +1,4 @@
-"""Figures that the console shows at once, as of the build."""
+"""Figures for the console, computed in the build so that its pages need no query."""
 
 from decimal import Decimal
 from itertools import groupby, islice
@@ -22,7 +22,7 @@ def summarise(job: Job) -> None:
     pairs = engine.rows("SELECT * FROM basket_pairs ORDER BY lift DESC, a, b LIMIT 50")
     put("summary", "baskets", pairs)
 
-    # Impressions are no part of `job.until`, and may be a little newer.
+    # `job.until` is the time of the newest event that is not an impression. Include newer ones.
     engine.run(
         "delivered", since=job.until - DELIVERY_DAYS * times.DAY, until=job.until + times.HOUR
     )

@@ -1,4 +1,8 @@
-"""Trains the ranker as it will be used: on clicks that came after the snapshot it looks at."""
+"""Trains the ranker.
+
+When serving, its features come from a snapshot that is older than the click. So for training we
+build a snapshot from the earlier clicks, and take the later clicks as examples.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +17,7 @@ from adtarget.offline import cases
 from adtarget.offline.steps import clicks, pairs
 from adtarget.offline.steps.job import Job
 
-_LEAST_CASES = 50
+_MIN_CASES = 50
 _ENOUGH_CASES = 25_000
 _MOST_CASES = 30_000
 _MOST_CLICKS = 400_000
@@ -24,10 +28,10 @@ def train_ranker(job: Job) -> None:
     """It replaces the engine's table `events`, so it is the last step."""
     examples: list[tuple[Array, Array]] = []
     end, until = cases.count_clicks(job.engine, job.until), job.until
-    # Each fold learns from the last fifth of what is left. A small log needs several.
+    # Each fold takes the last fifth of the remaining clicks. A small log needs several folds.
     for fold in range(_FOLDS):
         held_out = min(end, _MOST_CLICKS) // 5
-        if held_out < _LEAST_CASES or len(examples) >= _ENOUGH_CASES:
+        if held_out < _MIN_CASES or len(examples) >= _ENOUGH_CASES:
             break
         first = cases.position_of(job.engine, end - held_out)
         since = cases.position_of(job.engine, end - _MOST_CLICKS)[0] if end > _MOST_CLICKS else 0
@@ -35,7 +39,7 @@ def train_ranker(job: Job) -> None:
         walk = cases.walk(job.engine, first, until, held_out // (2 * _MOST_CASES) + 1)
         examples += _examples(snapshot, islice(walk, _MOST_CASES))
         end, until = end - held_out, first[0] - 1
-    if len(examples) >= _LEAST_CASES:
+    if len(examples) >= _MIN_CASES:
         rows, clicked = (np.concatenate(part) for part in zip(*examples, strict=True))
         job.output.put("model", "ranker", ranker.train(rows, clicked).encode())
 
@@ -49,7 +53,7 @@ def _earlier_snapshot(job: Job, fold: int, since: int, until: int) -> Snapshot:
         clicks.describe_ads,
         clicks.popularity,
         clicks.sequences,
-        clicks.learn_trails,
+        clicks.train_network,
         pairs.related,
         pairs.bought_with,
     ):

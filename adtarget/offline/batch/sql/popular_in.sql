@@ -1,4 +1,4 @@
--- The most clicked ads in each context that a visitor may be seen in.
+-- The most clicked ads for each industry, merchant, page, place, gender and age group.
 WITH clicks AS (
     SELECT events.*, ads.industry, ads.merchant
     FROM events JOIN ads ON ads.n = events.ad

@@ -1,4 +1,5 @@
--- The industry's best sellers. At most 32 of any one merchant's leaves 32 for it among the 64.
+-- The industry's 64 best sellers, with at most 32 from one merchant, so that every merchant
+-- still finds 32 products of others.
 WITH spread AS (
     SELECT ad, m, industry, units
     FROM products

@@ -1,4 +1,4 @@
--- How each visitor touched each ad. The cap keeps one heavy visitor from making millions of pairs.
+-- What each visitor did with each ad. The cap keeps one heavy visitor from making millions of pairs.
 WITH touched AS (
     SELECT visitor, ad, max(time) AS latest,
            max(CASE WHEN type IN ('view', 'click') THEN 1 ELSE 0 END) AS viewed,
