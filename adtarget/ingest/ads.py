@@ -1,4 +1,4 @@
-"""Imports ads by merging: absent fields and unlisted ads stay, and an empty cell clears."""
+"""Imports ads. What the file leaves out is unchanged, and an empty cell clears its field."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,7 @@ class AdLoader:
         self._feed = feed
         self._zone = zone
         self._dry_run = dry_run
-        self._room = limits.CATALOGUE_ADS - adverts.count()
+        self._free_places = limits.CATALOGUE_ADS - adverts.count()
 
     def parse(self, fields: Mapping[str, object]) -> tuple[str, Mapping[str, object]]:
         if is_blank(fields.get("adId")):
@@ -37,23 +37,23 @@ class AdLoader:
         return parse_field("adId", values.name, fields["adId"]), fields
 
     def store(self, items: Sequence[tuple[str, Mapping[str, object]]]) -> list[bool | Invalid]:
-        held: dict[str, Mapping[str, object]] = {}
-        held.update(self._adverts.stored_fields({ad_id for ad_id, _ in items}))
+        stored: dict[str, Mapping[str, object]] = {}
+        stored.update(self._adverts.stored_fields({ad_id for ad_id, _ in items}))
         changed: dict[str, Ad] = {}
-        named: dict[str, set[str]] = defaultdict(set)
+        given_fields: dict[str, set[str]] = defaultdict(set)
         outcomes: list[bool | Invalid] = []
         for ad_id, fields in items:
             try:
-                ad = self._merge(ad_id, held.get(ad_id), fields)
+                ad = self._merge(ad_id, stored.get(ad_id), fields)
             except Invalid as error:
                 outcomes.append(error)
                 continue
             outcomes.append(ad is not None)
             if ad:
-                changed[ad_id], held[ad_id] = ad, ad_fields(ad)
-                named[ad_id].update(fields)
+                changed[ad_id], stored[ad_id] = ad, ad_fields(ad)
+                given_fields[ad_id].update(fields)
         if not self._dry_run:
-            self._adverts.put(changed.values(), only=named)
+            self._adverts.put(changed.values(), only=given_fields)
         return outcomes
 
     def finish(self) -> None:
@@ -61,16 +61,16 @@ class AdLoader:
             wait_for_workers(self._feed, self._feed.publish(TOPIC))
 
     def _merge(
-        self, ad_id: str, held: Mapping[str, object] | None, fields: Mapping[str, object]
+        self, ad_id: str, stored: Mapping[str, object] | None, fields: Mapping[str, object]
     ) -> Ad | None:
         """The ad with the fields merged in, or None if they change nothing."""
-        ad = parse_ad({**(held or {}), **fields}, self._zone)
-        if held is None:
-            if self._room <= 0:
+        ad = parse_ad({**(stored or {}), **fields}, self._zone)
+        if stored is None:
+            if self._free_places <= 0:
                 raise catalogue_full()
-            self._room -= 1
+            self._free_places -= 1
             return ad
         with suppress(Invalid):
-            if same_ad(ad, parse_ad({**held, "adId": ad_id}, self._zone)):
+            if same_ad(ad, parse_ad({**stored, "adId": ad_id}, self._zone)):
                 return None
         return ad

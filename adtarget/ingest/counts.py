@@ -1,4 +1,4 @@
-"""The account of a load: every record read is stored, a duplicate, or rejected."""
+"""Counts the records of a load. Each one is stored, a duplicate, or rejected."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -14,7 +14,7 @@ class LoadCounts:
     duplicate: int = 0
     causes: Counter[str] = field(default_factory=Counter)
     examples: dict[str, str] = field(default_factory=dict)
-    """For each cause, the first line that had it."""
+    """For each cause of rejection, the full message of its first occurrence."""
     on_reject: Callable[[str, Record, str], None] | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""Replays events. A file is history: it bills no one."""
+"""Loads events from a file. They are past events, so their clicks are not billed."""
 
 from collections.abc import Mapping, Sequence
 
@@ -28,6 +28,7 @@ class EventLoader:
     def store(self, items: Sequence[Event]) -> list[bool]:
         if self._dry_run:
             return [True] * len(items)
+        # A visitor may have been erased since the last batch, and must not be stored again.
         self._privacy.catch_up()
         return [stored.new for stored in self._recorder.replay(items)]
 

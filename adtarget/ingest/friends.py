@@ -1,4 +1,4 @@
-"""Imports one-way links from a user to a friend. Links that are there already stay."""
+"""Imports one-way links from a user to a friend. Existing links are kept."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -33,24 +33,25 @@ class FriendLoader:
         return user_key(user), friend
 
     def store(self, items: Sequence[tuple[str, str]]) -> list[bool | Invalid]:
-        held = self._users.get({key for key, _ in items})
-        friends = defaultdict(set, {key: set(row.listed("friends")) for key, row in held.items()})
+        stored = self._users.get({key for key, _ in items})
+        friends = defaultdict(set, {key: set(row.listed("friends")) for key, row in stored.items()})
         outcomes: list[bool | Invalid] = []
         for key, friend in items:
             try:
                 if new := friend not in friends[key]:
+                    # Raises if the list would be too long to store.
                     values.text(values.names_as_text([*friends[key], friend]))
                 friends[key].add(friend)
                 outcomes.append(new)
             except ValueError as error:
                 outcomes.append(Invalid("friendId", f"makes a list that {error}", friend))
 
-        def befriend(key: str, history: History) -> None:
+        def add_friends(key: str, history: History) -> None:
             everyone = sorted(friends[key].union(history.listed("friends")))
             history.set_attribute("friends", values.names_as_text(everyone), 0)
 
         if not self._dry_run:
-            self._users.change([key for key in friends if friends[key]], befriend)
+            self._users.change([key for key in friends if friends[key]], add_friends)
         return outcomes
 
     def finish(self) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from adtarget.domain.errors import Problem
 from adtarget.domain.fields import is_blank
 from adtarget.domain.sheets import from_sheet
-from adtarget.ingest.records import REJECT_COLUMNS, FileSchema, Options, Reading, Record, plain
+from adtarget.ingest.records import REJECT_COLUMNS, FileSchema, Options, Reading, Record, column_key
 
 SEARCHED_ROWS = 100
 
@@ -16,50 +16,55 @@ Cells = Sequence[object]
 class Header(NamedTuple):
     cells: Cells
     """Empty where the file has no header, and `--map` numbers the columns."""
-    places: dict[str, int]
+    positions: dict[str, int]
+    """The index of each field's column."""
 
     @property
-    def is_of_rejects(self) -> bool:
-        return _is_of_rejects(self.cells)
+    def is_rejects_file(self) -> bool:
+        return _is_rejects_header(self.cells)
 
     def reading(self, file_format: str, records: Iterator[Record]) -> Reading:
         columns = {
-            name: str(self.cells[place]).strip() if self.cells else f"column {place + 1}"
-            for name, place in self.places.items()
+            name: str(self.cells[position]).strip() if self.cells else f"column {position + 1}"
+            for name, position in self.positions.items()
         }
         ignored = [
             str(cell).strip()
-            for place, cell in enumerate(self.cells)
-            if place not in self.places.values() and not is_blank(cell)
+            for position, cell in enumerate(self.cells)
+            if position not in self.positions.values() and not is_blank(cell)
         ]
-        return Reading(file_format, columns, [] if self.is_of_rejects else ignored, records)
+        return Reading(file_format, columns, [] if self.is_rejects_file else ignored, records)
 
 
 def find_header(
     rows: Sequence[tuple[object, Cells]], schema: FileSchema, options: Options
 ) -> tuple[int, Header]:
-    """The first of the rows that names the required fields, by its index.
+    """Find the first row that names the required fields, and return its index and the header.
 
-    Where the columns are numbered and there is no header, it is the widest of the first rows.
+    If `--map` gives columns by number, there may be no such row. The result is then the index of
+    the widest row, and a header with no cells.
     """
-    nearest: tuple[list[str], Cells] | None = None
+    best_match: tuple[list[str], Cells] | None = None
     for index, (_, cells) in enumerate(rows):
-        places, missing = match(cells, schema, options)
+        positions, missing = match_columns(cells, schema, options)
         if not missing and _names_a_column(cells, schema, options):
-            _refuse_doubles(cells, places, options)
-            return index, Header(cells, places)
-        if nearest is None or (len(missing), -len(cells)) < (len(nearest[0]), -len(nearest[1])):
-            nearest = missing, cells
-    if nearest is None:
+            _refuse_duplicate_columns(cells, positions, options)
+            return index, Header(cells, positions)
+        if best_match is None or (len(missing), -len(cells)) < (
+            len(best_match[0]),
+            -len(best_match[1]),
+        ):
+            best_match = missing, cells
+    if best_match is None:
         raise Problem("the file is empty")
-    missing, cells = nearest
+    missing, cells = best_match
     if missing:
-        raise no_column(missing, cells)
+        raise missing_columns_error(missing, cells)
     index = next(index for index, row in enumerate(rows) if row[1] is cells)
-    return index, Header((), match(cells, schema, options)[0])
+    return index, Header((), match_columns(cells, schema, options)[0])
 
 
-def no_column(missing: Sequence[str], cells: Cells) -> Problem:
+def missing_columns_error(missing: Sequence[str], cells: Cells) -> Problem:
     found = ", ".join(str(cell).strip()[:30] for cell in cells[:20] if not is_blank(cell))
     return Problem(
         f"no column for {'; '.join(missing)}. The likeliest header is: {found}. Name a column"
@@ -67,35 +72,37 @@ def no_column(missing: Sequence[str], cells: Cells) -> Problem:
     )
 
 
-def match(cells: Cells, schema: FileSchema, options: Options) -> tuple[dict[str, int], list[str]]:
-    """The place of each field if these cells are the header, and what is then missing."""
-    names = [plain(cell) for cell in cells]
-    places: dict[str, int] = {}
+def match_columns(
+    cells: Cells, schema: FileSchema, options: Options
+) -> tuple[dict[str, int], list[str]]:
+    """Taking these cells as the header: each field's column, and the required fields not found."""
+    names = [column_key(cell) for cell in cells]
+    positions: dict[str, int] = {}
     missing = []
-    # A file of rejects has the fields' own names, whatever the flags that first read them.
-    mapped = {} if _is_of_rejects(cells) else options.columns
+    # A file written by --rejects already uses the field names, so --map does not apply to it.
+    mapped = {} if _is_rejects_header(cells) else options.columns
     for name, column in mapped.items():
         if column.isdecimal() and 0 < int(column) <= len(cells):
-            places[name] = int(column) - 1
-        elif plain(column) in names:
-            places[name] = names.index(plain(column))
+            positions[name] = int(column) - 1
+        elif column_key(column) in names:
+            positions[name] = names.index(column_key(column))
         else:
             missing.append(f"--map {name}={column}")
-    taken = set(places.values())
+    taken = set(positions.values())
     for name in schema.fields:
         if name.lower() in names and name not in mapped and name not in options.constants:
-            place = names.index(name.lower())
-            if place not in taken:
-                places[name] = place
-    known = {*places, *mapped, *options.constants}
+            position = names.index(name.lower())
+            if position not in taken:
+                positions[name] = position
+    known = {*positions, *mapped, *options.constants}
     missing += [" or ".join(group) for group in schema.required if known.isdisjoint(group)]
-    return places, missing
+    return positions, missing
 
 
 def to_records(header: Header, rows: Iterable[tuple[int, Cells] | Record]) -> Iterator[Record]:
-    """Empty rows and repeats of the header are no records."""
-    places = list(header.places.items())
-    width, of_rejects = len(header.cells), header.is_of_rejects
+    """Skips empty rows and repeats of the header. A `Record` among the rows is passed on as is."""
+    positions = list(header.positions.items())
+    width, is_rejects_file = len(header.cells), header.is_rejects_file
     for row in rows:
         if isinstance(row, Record):
             yield row
@@ -104,8 +111,8 @@ def to_records(header: Header, rows: Iterable[tuple[int, Cells] | Record]) -> It
         count = len(cells)
         if not count or cells == header.cells or (is_blank(cells[0]) and all(map(is_blank, cells))):
             continue
-        fields = {name: cells[place] for name, place in places if place < count}
-        if of_rejects:
+        fields = {name: cells[position] for name, position in positions if position < count}
+        if is_rejects_file:
             fields = {name: from_sheet(value) for name, value in fields.items()}
         if count > width > 0 and not all(map(is_blank, cells[width:])):
             problem = "has more values than the header has columns; is a separator unquoted?"
@@ -115,20 +122,20 @@ def to_records(header: Header, rows: Iterable[tuple[int, Cells] | Record]) -> It
             yield Record(line, fields)
 
 
-def _is_of_rejects(cells: Cells) -> bool:
+def _is_rejects_header(cells: Cells) -> bool:
     return list(cells[-4:]) == REJECT_COLUMNS
 
 
 def _names_a_column(cells: Cells, schema: FileSchema, options: Options) -> bool:
-    named = {plain(column) for column in options.columns.values() if not column.isdecimal()}
-    return any(plain(cell) in named or schema.field_named(cell) for cell in cells)
+    named = {column_key(column) for column in options.columns.values() if not column.isdecimal()}
+    return any(column_key(cell) in named or schema.field_named(cell) for cell in cells)
 
 
-def _refuse_doubles(cells: Cells, places: dict[str, int], options: Options) -> None:
-    names = [plain(cell) for cell in cells]
-    for name, place in places.items():
-        if names.count(names[place]) > 1 and not options.columns.get(name, "").isdecimal():
+def _refuse_duplicate_columns(cells: Cells, positions: dict[str, int], options: Options) -> None:
+    names = [column_key(cell) for cell in cells]
+    for name, position in positions.items():
+        if names.count(names[position]) > 1 and not options.columns.get(name, "").isdecimal():
             raise Problem(
-                f'two columns are named "{cells[place]}"; choose one by its number,'
-                f" as in --map {name}={place + 1}"
+                f'two columns are named "{cells[position]}"; choose one by its number,'
+                f" as in --map {name}={position + 1}"
             )

@@ -1,4 +1,4 @@
-"""Sends a log to a running service: a push and then the event, for each row."""
+"""`replay --url`: a load test that sends a push and then the event, for each row of a log."""
 
 import statistics
 import threading
@@ -32,7 +32,7 @@ class _Client:
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
 
     def call(self, path: str, body: object = None) -> dict[str, Any]:
-        """The answer. Raises `Invalid` with a cause that is fit to be counted."""
+        """The JSON answer. Raises `Invalid` with a general cause, so errors can be grouped."""
         method, data = ("GET", None) if body is None else ("POST", orjson.dumps(body))
         try:
             self._connection.request(method, self._root + path, data, self._headers)
@@ -47,7 +47,7 @@ class _Client:
 
 
 class LoadRun:
-    """Each row has a time to be sent, and latency counts from then, however late it went out."""
+    """Latency is measured from when a row was due, so a stall counts in every row it delays."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class LoadRun:
             raise Problem(f"{url}: {error}; check the URL and ADTARGET_API_KEY") from None
         self._clock, self._counts, self._rate, self._speed = clock, counts, rate, speed
         self._queue: Queue[tuple[str, Record, Event, float | None] | None] = Queue(connections)
-        self._counting = threading.Lock()
+        self._counts_lock = threading.Lock()
         self._latencies = {"push": array("f"), "click": array("f")}
         self._errors: Counter[str] = Counter()
         self._degraded = self._rows = 0
@@ -83,7 +83,7 @@ class LoadRun:
             try:
                 event = parsed(record, lambda fields: parse_event(fields, self._clock, live=False))
             except Invalid as error:
-                with self._counting:
+                with self._counts_lock:
                     self._counts.reject(file, record, error)
                 continue
             due = self._schedule(event)
@@ -102,18 +102,21 @@ class LoadRun:
             "rowsPerSecond": round(self._rows / seconds, 1) if seconds else 0,
             "errors": dict(self._errors),
             "degraded": self._degraded,
-            "latencyMs": {name: _percentiles(seen) for name, seen in self._latencies.items()},
+            "latencyMs": {
+                name: _percentiles(latencies) for name, latencies in self._latencies.items()
+            },
         }
 
     def _schedule(self, event: Event) -> float | None:
-        self._first = started, origin = self._first or (time.monotonic(), event.time)
+        """When the row is due, on the monotonic clock. None if the run is not paced."""
+        self._first = started, first_event_time = self._first or (time.monotonic(), event.time)
         self._rows += 1
         if self._rate:
             return started + (self._rows - 1) / self._rate
         if self._speed:
-            # A row that is out of order goes with the one before it.
+            # A row that is older than the one before it is due at the same time as that one.
             self._latest = max(self._latest, event.time)
-            return started + (self._latest - origin) / times.SECOND / self._speed
+            return started + (self._latest - first_event_time) / times.SECOND / self._speed
         return None
 
     def _send_all(self, client: _Client) -> None:
@@ -123,7 +126,7 @@ class LoadRun:
             visitor = {k: v for k, v in (("ip", event.ip), ("userId", event.user_id)) if v}
             if visitor:
                 push = self._timed("push", due, client, f"/v1/push?{urlencode(visitor)}")
-                with self._counting:
+                with self._counts_lock:
                     self._degraded += isinstance(push, dict) and "degraded" in push
             fields = event_fields(event) | {"bill": False}
             if event.type == "click":
@@ -132,7 +135,7 @@ class LoadRun:
                 answer = self._timed("click", due, client, "/v1/events", {"events": [fields]})
             if isinstance(answer, dict) and answer.get("rejected"):
                 answer = Invalid("the service", f"refused it: {answer['rejected'][0]['error']}")
-            with self._counting:
+            with self._counts_lock:
                 outcome = answer if isinstance(answer, Invalid) else bool(answer.get("stored"))
                 self._counts.count(file, record, outcome)
 
@@ -142,16 +145,18 @@ class LoadRun:
         try:
             return client.call(path, body)
         except Invalid as error:
-            with self._counting:
+            with self._counts_lock:
                 self._errors[f"{name} {error.reason}"] += 1
             return error
         finally:
             self._latencies[name].append((time.monotonic() - due) * 1000)
 
 
-def _percentiles(seen: "array[float]") -> dict[str, float]:
-    if not seen:
+def _percentiles(latencies: "array[float]") -> dict[str, float]:
+    if not latencies:
         return {}
-    cuts = statistics.quantiles(seen * 2 if len(seen) == 1 else seen, n=1000, method="inclusive")
+    cuts = statistics.quantiles(
+        latencies * 2 if len(latencies) == 1 else latencies, n=1000, method="inclusive"
+    )
     marks = {"p50": cuts[499], "p90": cuts[899], "p99": cuts[989], "p99.9": cuts[998]}
-    return {name: round(value, 2) for name, value in (marks | {"max": max(seen)}).items()}
+    return {name: round(value, 2) for name, value in (marks | {"max": max(latencies)}).items()}

@@ -1,4 +1,4 @@
-"""The one loop that takes records to the store, in batches."""
+"""Parses records and stores them in batches, counting the outcome of each."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -14,18 +14,18 @@ T = TypeVar("T")
 
 
 class Loader(Protocol):
-    """Takes one kind of record."""
+    """Parses and stores one kind of record: ads, events or friend links."""
 
     schema: FileSchema
 
     def parse(self, fields: Mapping[str, object]) -> Any:
-        """What `store` takes. Raises `Invalid`."""
+        """Turn a record's fields into an item for `store`. Raises `Invalid`."""
 
     def store(self, items: Sequence[Any]) -> Iterable[bool | Invalid]:
-        """For each item, whether it was news, or why it was refused."""
+        """For each item: True if stored, False if a duplicate, or the error that rejects it."""
 
     def finish(self) -> None:
-        """Called at the end, also of a load that failed halfway."""
+        """Called once at the end, even if the load failed."""
 
 
 def load(loader: Loader, counts: LoadCounts, file: str, records: Iterator[Record]) -> None:

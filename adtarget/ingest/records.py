@@ -1,4 +1,4 @@
-"""What every file format is read into, and what the user says about a file."""
+"""The types that all file readers share: what they return, and the user's options."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,14 +19,17 @@ class Record(NamedTuple):
     problem: str | Invalid | None = None
     """Why the line, or one of its values, could not be read."""
     raw: str | None = None
-    """The line itself, where there is such a problem."""
+    """The line's text, kept only if there is a problem."""
 
 
 class Reading(NamedTuple):
+    """An open file: what was detected about it, and its records."""
+
     format: str
     columns: Mapping[str, str]
-    """Where each field comes from."""
+    """The column that each field comes from."""
     ignored: Sequence[str]
+    """The columns that match no field."""
     records: Iterator[Record]
 
 
@@ -35,10 +38,10 @@ class FileSchema(NamedTuple):
 
     fields: Sequence[str]
     required: Sequence[Sequence[str]]
-    """One field of each of these groups."""
+    """The file must have at least one field from each group."""
 
     def field_named(self, column: object) -> str | None:
-        wanted = plain(column)
+        wanted = column_key(column)
         return next((name for name in self.fields if name.lower() == wanted), None)
 
 
@@ -47,6 +50,7 @@ class Options:
     columns: Mapping[str, str] = field(default_factory=dict)
     """`--map`: for a field, its column's name or number."""
     constants: Mapping[str, str] = field(default_factory=dict)
+    """`--set`: for a field, its value in every row."""
     encoding: str = "utf-8"
     time_format: str | None = None
     decimal: str | None = None
@@ -54,6 +58,6 @@ class Options:
     ad_pattern: re.Pattern[str] | None = None
 
 
-def plain(column: object) -> str:
+def column_key(column: object) -> str:
     """A column's name without case, spaces or punctuation."""
     return "" if column is None else _NOT_A_LETTER.sub("", str(column)).casefold()

@@ -1,4 +1,4 @@
-"""Saves rejected rows as CSV, under the fields' own names, to be mended and loaded again."""
+"""Saves rejected rows as CSV, with field names as columns, to be corrected and loaded again."""
 
 import csv
 from collections.abc import Iterator
@@ -15,15 +15,15 @@ from adtarget.ingest.records import REJECT_COLUMNS, Record
 
 @contextmanager
 def saving_rejects(counts: LoadCounts, path: Path) -> Iterator[None]:
-    """Rows wait in a temporary file, since the columns are known only at the end."""
+    """Rows go to a temporary file first, since the header's columns are known only at the end."""
     names: dict[str, None] = {}
-    with path.open("w", newline="", encoding="utf-8") as output, TemporaryFile() as waiting:
+    with path.open("w", newline="", encoding="utf-8") as output, TemporaryFile() as buffer:
 
         def keep(file: str, record: Record, reason: str) -> None:
             names.update(dict.fromkeys(record.fields))
             about = zip(REJECT_COLUMNS, (file, record.line, reason, record.raw), strict=True)
             row = {name: _cell(value) for name, value in record.fields.items()} | dict(about)
-            waiting.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+            buffer.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
 
         counts.on_reject = keep
         try:
@@ -31,8 +31,8 @@ def saving_rejects(counts: LoadCounts, path: Path) -> Iterator[None]:
         finally:
             writer = csv.DictWriter(output, [*names, *REJECT_COLUMNS])
             writer.writeheader()
-            waiting.seek(0)
-            for line in waiting:
+            buffer.seek(0)
+            for line in buffer:
                 writer.writerow({name: to_sheet(cell) for name, cell in orjson.loads(line).items()})
 
 

@@ -13,8 +13,8 @@ from typing import IO, Any
 
 from adtarget.domain.errors import Problem
 from adtarget.ingest.formats import access_log, delimited, json_lines, typed
+from adtarget.ingest.normalise import normalised
 from adtarget.ingest.records import LINE_CHARACTERS, FileSchema, Options, Reading
-from adtarget.ingest.spelling import respelled
 
 _TEXT = {"csv": delimited.read, "jsonl": json_lines.read, "access-log": access_log.read}
 _BINARY = {"parquet": typed.read_parquet, "xlsx": typed.read_xlsx}
@@ -25,11 +25,11 @@ FORMATS = [*_TEXT, *_BINARY]
 
 @contextmanager
 def reading(file: IO[bytes], name: str, schema: FileSchema, options: Options) -> Iterator[Reading]:
-    """Whatever goes wrong with the file, while it is opened or read, is reported under its name."""
+    """Detect the format and read the file. Any fault in it becomes a `Problem` that names it."""
     try:
         with ExitStack() as stack:
             read = _read(file, schema, options, stack)
-            yield read._replace(records=respelled(read.records, options))
+            yield read._replace(records=normalised(read.records, options))
     except UnicodeError:
         raise Problem(
             f"{name} is not {options.encoding} text; pass --encoding, such as gbk, cp1252 or utf-16"
@@ -37,6 +37,7 @@ def reading(file: IO[bytes], name: str, schema: FileSchema, options: Options) ->
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise Problem(f"{name} is not a whole gzip file: {error}") from None
     except Problem as error:
+        # A subclass, such as StoreUnavailable, is not about the file.
         if type(error) is not Problem:
             raise
         raise Problem(f"{name}: {error}") from None
@@ -44,11 +45,11 @@ def reading(file: IO[bytes], name: str, schema: FileSchema, options: Options) ->
 
 def _read(file: Any, schema: FileSchema, options: Options, stack: ExitStack) -> Reading:
     stream = file if hasattr(file, "peek") else io.BufferedReader(file)
-    if packed := stream.peek(2).startswith(b"\x1f\x8b"):
+    if gzipped := stream.peek(2).startswith(b"\x1f\x8b"):
         stream = gzip.GzipFile(fileobj=stream)
     name = options.format or _SIGNATURES.get(stream.peek(4)[:4])
     if name in _BINARY:
-        if packed or not stream.seekable():
+        if gzipped or not stream.seekable():
             copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(stream, copy)
             stream = copy

@@ -1,1 +1,1 @@
-"""Figures for people, the same on the command line and over HTTP."""
+"""Reports and merchant advice, shared by the command line, the API and the console."""

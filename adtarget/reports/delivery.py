@@ -1,4 +1,4 @@
-"""Delivery and charges, exact and up to the moment: both read the ledger itself."""
+"""The delivery and charges reports. Both scan the ledger, so they are exact and current."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -19,7 +19,8 @@ from adtarget.visitors.erasure_filter import ErasureFilter
 class _Totals:
     impressions: int = 0
     clicks: int = 0
-    first_clicks: int = 0
+    valid_clicks: int = 0
+    """The clicks that count toward the click rate: by a person, and not repeats or floods."""
     billed: int = 0
     spend: Decimal = ZERO
     unbilled: Counter[str] = field(default_factory=Counter)
@@ -35,14 +36,14 @@ class _Totals:
         else:
             self.billed += 1
             self.spend += Decimal(stored.bill.amount or 0)
-        self.first_clicks += by_a_person and reason not in ("repeat", "flood")
+        self.valid_clicks += by_a_person and reason not in ("repeat", "flood")
 
     def figures(self) -> Report:
         return {
             "impressions": self.impressions,
             "clicks": self.clicks,
             "billedClicks": self.billed,
-            "clickRate": round(self.first_clicks / self.impressions, 6)
+            "clickRate": round(self.valid_clicks / self.impressions, 6)
             if self.impressions
             else None,
             "spend": format(self.spend, "f"),
@@ -51,7 +52,7 @@ class _Totals:
 
 
 def compare_arms(rows: list[Report]) -> None:
-    """Add each click rate's interval, and that of its difference from the first arm's."""
+    """Add 95% intervals to each arm: for its click rate, and for its lead over the first arm."""
     base: tuple[float, list[float]] | None = None
     for row in rows:
         row["interval"] = row["versusFirst"] = None
@@ -71,7 +72,7 @@ class Delivery:
     currency: str
 
     def delivery(self, query: ReportQuery) -> Report:
-        readers: dict[str, Callable[[StoredEvent], str | None]] = {
+        group_values: dict[str, Callable[[StoredEvent], str | None]] = {
             "adId": lambda stored: stored.event.ad_id,
             "comp": self._merchant,
             "adHy": self._industry,
@@ -80,10 +81,10 @@ class Delivery:
             "arm": lambda stored: stored.event.arm,
             "day": lambda stored: self.clock.day(stored.event.time),
         }
-        groups = query.groups(list(readers))
+        groups = query.groups(list(group_values))
         totals: dict[tuple[str | None, ...], _Totals] = defaultdict(_Totals)
         for stored in self._events(query):
-            totals[tuple(readers[name](stored) for name in groups)].add(stored)
+            totals[tuple(group_values[name](stored) for name in groups)].add(stored)
         rows = [
             dict(zip(groups, key, strict=True)) | totals[key].figures()
             for key in sorted(totals, key=lambda key: [(part is None, part or "") for part in key])

@@ -1,4 +1,4 @@
-"""95% intervals for click rates, which take each impression as an independent trial."""
+"""95% confidence intervals for click rates. Each impression counts as an independent trial."""
 
 from math import hypot, sqrt
 
@@ -12,7 +12,7 @@ def wilson(clicks: int, impressions: int) -> list[float]:
 
 
 def difference(rate: float, own: list[float], base_rate: float, base: list[float]) -> list[float]:
-    """Newcombe's interval for one rate less another, from their Wilson intervals."""
+    """Newcombe's interval for `rate - base_rate`, from the two Wilson intervals."""
     gap = rate - base_rate
     below, above = (
         hypot(rate - own[0], base[1] - base_rate),

@@ -1,14 +1,14 @@
-"""The live figures, as one report."""
+"""The `live` report: estimates from the sketches, without reading the ledger."""
 
 from adtarget.reports.query import Report, ReportQuery
 from adtarget.tracking.sketches.live import LiveFigures
 
 
-def live(figures: LiveFigures, asked: ReportQuery) -> Report:
-    days = str(asked.first_day or "1970-01-01"), str(asked.last_day or "9999-12-31")
+def live(figures: LiveFigures, query: ReportQuery) -> Report:
+    days = str(query.first_day or "1970-01-01"), str(query.last_day or "9999-12-31")
     return {
         "estimated": True,
-        "visitors": figures.visitors(days, asked.ads, asked.industries),
+        "visitors": figures.visitors(days, query.ads, query.industries),
         "trending": figures.trending(),
         "sources": figures.sources(days),
         "secondsToClick": figures.waits("toClick", days),

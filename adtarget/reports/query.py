@@ -1,4 +1,4 @@
-"""What a report is asked."""
+"""The parameters of a report: its days, filters and grouping."""
 
 from collections.abc import Sequence
 from datetime import date, timedelta
@@ -11,7 +11,7 @@ Report = dict[str, Any]
 
 MOST_TOP_ADS = 2000
 
-_ALSO_CALLED = {"ad": "adId", "merchant": "comp", "industry": "adHy"}
+_GROUP_ALIASES = {"ad": "adId", "merchant": "comp", "industry": "adHy"}
 
 
 class ReportQuery(NamedTuple):
@@ -26,7 +26,7 @@ class ReportQuery(NamedTuple):
     across_industries: bool = False
 
     def span(self, clock: times.Clock) -> tuple[int, int | None]:
-        """From the first day's start to before the midnight that ends the last, locally."""
+        """The start and exclusive end of the days, in the clock's zone. None means no end."""
         if self.first_day and self.last_day and self.last_day < self.first_day:
             raise Invalid("to", "is before from", self.last_day)
         start = clock.start_of(self.first_day) if self.first_day else 0
@@ -34,7 +34,7 @@ class ReportQuery(NamedTuple):
 
     def groups(self, allowed: Sequence[str]) -> list[str]:
         """The fields to group by; the first allowed one by default."""
-        names = {other: name for other, name in _ALSO_CALLED.items() if name in allowed}
+        names = {alias: name for alias, name in _GROUP_ALIASES.items() if name in allowed}
         names |= {name.lower(): name for name in allowed}
         asked = [part.strip() for given in self.by for part in given.split(",")]
         for name in asked:

@@ -1,4 +1,4 @@
-"""The key that routes under /v1 need, and what its role may do."""
+"""Checks the API key of each request under /v1, and whether its role may call the route."""
 
 from collections.abc import Callable
 from hmac import compare_digest
@@ -14,11 +14,11 @@ from adtarget.web.context import app
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-_OWNER = ApiKey("", ADMIN)
+_KEY_FROM_SETTINGS = ApiKey("", ADMIN)
 
 
 def open_to(*roles: str) -> Callable[[View], View]:
-    """Lets other roles than admin call a view. It goes directly above the function."""
+    """Let these roles call a view, as well as admin. Put it below the route's other decorators."""
 
     def mark(view: View) -> View:
         view.roles = roles  # type: ignore[attr-defined]
@@ -29,14 +29,15 @@ def open_to(*roles: str) -> Callable[[View], View]:
 
 def find_key(hashed: str) -> ApiKey | None:
     if compare_digest(hashed, app.admin_key_hash):
-        return _OWNER
+        return _KEY_FROM_SETTINGS
     if not app.follower.loaded:
-        raise StoreUnavailable("the keys are not loaded yet")
+        raise StoreUnavailable("the API keys are not loaded yet")
     return app.keys.by_hash.get(hashed)
 
 
 def authenticate() -> ApiKey:
     scheme, _, key = request.headers.get("Authorization", "").partition(" ")
+    # WSGI decodes headers as Latin-1, but clients send a key as UTF-8.
     key = key.strip().encode("latin-1", "replace").decode(errors="replace")
     api_key = find_key(key_hash(key)) if scheme.lower() == "bearer" else None
     if api_key is None:
@@ -58,7 +59,7 @@ def authorise() -> None:
 
 
 def own_merchant(comp: str | None) -> str | None:
-    """The merchant asked about. A merchant's key may ask only about its own."""
+    """The merchant to answer for: `comp`, or a merchant key's own. Any other merchant is a 403."""
     api_key: ApiKey = g.api_key
     if api_key.role == MERCHANT and comp not in (None, api_key.comp):
         raise Forbidden("a merchant's key shows only that merchant's figures")

@@ -11,9 +11,9 @@ _PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
 
 
 def client_address() -> str | None:
-    """The peer, or the rightmost forwarded address that is not itself a trusted proxy."""
+    """The peer or, behind trusted proxies, the last untrusted address in X-Forwarded-For."""
     trusted = app.settings.trusted_proxies
-    # Only a proxy on this machine can reach a Unix socket, which has no peer address.
+    # On a Unix socket there is no peer address. The peer is then a local proxy, and is trusted.
     client: IPv4Address | IPv6Address | None = None
     if request.remote_addr:
         client = visitors.host(request.remote_addr)
@@ -28,11 +28,12 @@ def client_address() -> str | None:
 
 
 def refuses_tracking() -> bool:
-    """Global Privacy Control, or do-not-track."""
+    """Whether the request carries Global Privacy Control or Do Not Track."""
     return "1" in (request.headers.get("Sec-GPC"), request.headers.get("DNT"))
 
 
 def not_a_person() -> str | None:
+    """The reason, `head` or `prefetch`, if a browser sent this without the user clicking."""
     if request.method == "HEAD":
         return "head"
     purposes = " ".join(request.headers.get(name, "") for name in _PREFETCH_HEADERS).lower()
@@ -40,4 +41,5 @@ def not_a_person() -> str | None:
 
 
 def header_text(name: str) -> str | None:
+    """A header, cut to fit the text limit. Its Latin-1 characters take up to two bytes each."""
     return request.headers.get(name, "")[: limits.TEXT_BYTES // 2].strip() or None

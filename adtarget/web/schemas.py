@@ -1,4 +1,4 @@
-"""Marshmallow schemas over the domain's parsers, so that JSON and files obey the same rules."""
+"""Marshmallow schemas that call the domain's parsers, so JSON and files are validated alike."""
 
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
@@ -13,7 +13,7 @@ from adtarget.web.errors import first_invalid
 
 
 class Parsed(fields.Field[Any]):
-    """A value that one of the domain's parsers accepts."""
+    """A field that is validated and converted by one of the domain's parsers."""
 
     default_error_messages: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
         "required": "is required",
@@ -41,6 +41,8 @@ class Parsed(fields.Field[Any]):
 
 
 class Body(Schema):
+    """The base of JSON request bodies. An unknown field is an error."""
+
     error_messages: ClassVar[dict[str, str]] = {  # type: ignore[misc]
         "unknown": "is not a known field",
         "type": "must be a JSON object",
@@ -50,12 +52,12 @@ class Body(Schema):
         if self.only is not None or not isinstance(data, dict):
             return super().load(data, **options)
         wanted = (n for n, f in self.fields.items() if f.required or (f.data_key or n) in data)
-        return _narrowed(type(self), tuple(wanted)).load(data, **options)
+        return _schema_with_only(type(self), tuple(wanted)).load(data, **options)
 
 
 @lru_cache(512)
-def _narrowed(schema: type[Schema], names: tuple[str, ...]) -> Schema:
-    """Marshmallow spends as long on an absent field as on a given one, and most are absent."""
+def _schema_with_only(schema: type[Schema], names: tuple[str, ...]) -> Schema:
+    """A schema of only these fields, for speed: marshmallow visits absent fields too."""
     return schema(only=names)
 
 
@@ -80,20 +82,22 @@ class Query:
 
     def __init__(self, schema: type[Schema]) -> None:
         declared = schema().fields
-        self._names = {field.data_key or name: name for name, field in declared.items()}
-        self._lists = {
-            key for key, name in self._names.items() if isinstance(declared[name], fields.List)
+        self._field_names = {field.data_key or name: name for name, field in declared.items()}
+        self._repeatable = {
+            key
+            for key, name in self._field_names.items()
+            if isinstance(declared[name], fields.List)
         }
         self._schema = schema
         self.documentation = [{"in": "query", "schema": schema}]
 
     def load(self) -> dict[str, Any]:
         given = {
-            key: sent if key in self._lists else sent[0]
+            key: sent if key in self._repeatable else sent[0]
             for key, sent in parse_qs(request.query_string.decode(errors="replace")).items()
-            if key in self._names
+            if key in self._field_names
         }
-        schema = _narrowed(self._schema, tuple(map(self._names.__getitem__, given)))
+        schema = _schema_with_only(self._schema, tuple(map(self._field_names.__getitem__, given)))
         try:
             loaded: dict[str, Any] = schema.load(given)
         except ValidationError as error:

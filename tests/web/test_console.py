@@ -1,10 +1,14 @@
 import os
+import re
+import time
 from pathlib import Path
 
 import pytest
 import requests
+import time_machine
 from playwright.sync_api import expect
 
+from adtarget.web.app import create_app
 from tests.support.clients import KEY
 
 PAGES = {
@@ -134,3 +138,56 @@ def test_a_form_from_another_site_is_refused(embedded):
 
     assert forged.status_code == 403
     assert "status" not in embedded.api.get("/v1/ads/sofa")
+
+
+def signed_in_client(site, **env):
+    client = create_app(site.app(**env)).test_client()
+    assert client.post("/console/sign-in", data={"key": KEY}).status_code == 303
+    return client
+
+
+def csrf_token(client):
+    return re.search(r'name="token" value="([^"]+)"', client.get("/console/ads").text)[1]
+
+
+def test_a_session_ends_twelve_hours_after_signing_in(embedded):
+    client, started = signed_in_client(embedded), time.time()
+
+    with time_machine.travel(started + 11.9 * 3600):
+        assert client.get("/console/ads").status_code == 200
+    with time_machine.travel(started + 12.1 * 3600):
+        assert client.get("/console/ads").location == "/console/sign-in"
+
+
+def test_signing_out_needs_the_token_of_this_session(embedded):
+    client = signed_in_client(embedded)
+    earlier = csrf_token(client)
+    client.post("/console/sign-in", data={"key": KEY})
+
+    assert client.post("/console/sign-out", data={"token": earlier}).status_code == 403
+    assert client.post("/console/sign-out", data={"token": csrf_token(client)}).status_code == 303
+    assert client.get("/console/ads").location == "/console/sign-in"
+
+
+def test_the_cookie_is_for_the_console_alone(embedded):
+    client = signed_in_client(embedded, ADTARGET_PUBLIC_URL="https://ads.example.com")
+
+    cookie = client.get_cookie("adtarget", path="/console")
+
+    assert (cookie.secure, cookie.http_only, cookie.same_site) == (True, True, "Lax")
+    assert not {"Set-Cookie", "Vary"} & set(client.get("/tag.js").headers.keys())
+
+
+def test_an_ad_saved_unchanged_keeps_every_field(embedded, page):
+    api = embedded.serve(workers=1)
+    fields = {"tags": ["a, b", "c"], "status": "paused", "end": "2040-01-31", "dailyCap": 0}
+    api.ad("sofa", adMoney="1234.000125", budget="5000.5", title='"<b>', **fields)
+    before = api.get("/v1/ads/sofa")
+    sign_in(page, api.target)
+    page.goto(api.target + "/console/ad?id=sofa")
+
+    press(page, "button", "Save")
+
+    assert api.get("/v1/ads/sofa") == before
+    expect(page.get_by_role("cell", name="1,234.000125")).to_be_visible()
+    expect(page.get_by_text("0.00 of 5,000.50")).to_be_visible()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import parse_qsl, unquote
 
-from adtarget.ingest.records import FileSchema, Options, Reading, Record, plain
+from adtarget.ingest.records import FileSchema, Options, Reading, Record, column_key
 
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
 LINE = re.compile(
@@ -21,7 +21,7 @@ def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
     columns |= {name: f"?{parameter}=" for name, parameter in parameters.items()}
     if options.ad_pattern:
         columns["adId"] = options.ad_pattern.pattern
-    wanted = {name: plain(parameter) for name, parameter in parameters.items()}
+    wanted = {name: column_key(parameter) for name, parameter in parameters.items()}
     records = (
         _record(number, line.strip(), wanted, options)
         for number, line in enumerate(lines, 1)
@@ -36,7 +36,7 @@ def _record(number: int, line: str, wanted: dict[str, str], options: Options) ->
     client, time, request, status, referer, agent = found.groups()
     method, _, rest = request.partition(" ")
     url = rest.partition(" ")[0]
-    query = {plain(key): value for key, value in parse_qsl(url.partition("?")[2])}
+    query = {column_key(key): value for key, value in parse_qsl(url.partition("?")[2])}
     given = {"ip": client, "time": time, "link": referer, "userAgent": agent}
     fields: dict[str, object] = {name: text for name, text in given.items() if text != "-"}
     fields |= {name: query[key] for name, key in wanted.items() if key in query}
@@ -48,6 +48,6 @@ def _record(number: int, line: str, wanted: dict[str, str], options: Options) ->
     if not (fields.get("adId") or fields.get("query") or "adId" in options.constants):
         return Record(number, fields, _NO_AD, line)
     if method not in ("GET", "POST") or int(status) >= 400:
-        # With no fields, so that replaying the rejects does not make a click of it.
+        # Keep no fields, or loading the rejects file would store this request as a click.
         return Record(number, {}, "is not a GET or POST that succeeded", line)
     return Record(number, fields)

@@ -1,4 +1,4 @@
-"""CSV, TSV, and their kin with semicolons or bars."""
+"""Text separated by commas, tabs, semicolons or bars."""
 
 import csv
 from collections import deque
@@ -15,26 +15,31 @@ csv.field_size_limit(LINE_CHARACTERS)
 
 def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
     head = list(islice(lines, SEARCHED_ROWS))
+    # Split each line with every separator. The split that gives a header decides which it is.
     trials = [(n, mark) for n, line in enumerate(head) if line.strip() for mark in _SEPARATORS]
     rows = [
         (trial, next(csv.reader([head[trial[0]]], delimiter=trial[1], skipinitialspace=True)))
         for trial in trials
     ]
     index, header = find_header(rows, schema, options)
-    above, separator = trials[index]
-    skipped = above + 1 if header.cells else 0
+    header_line, separator = trials[index]
+    skipped = header_line + 1 if header.cells else 0
     body = _rows(chain(head[skipped:], lines), separator, skipped)
     return header.reading(f"text separated by {_SEPARATORS[separator]}", to_records(header, body))
 
 
 def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int, Cells] | Record]:
-    """Each row with its first line. A stray quote costs its own line, and not those after it."""
-    taken: list[str] = []
-    again: deque[str] = deque()
+    """Each row, with the number of its first line.
+
+    An unclosed quote makes the CSV reader consume the lines after it. Only the line with the quote
+    is rejected, and the others are read again.
+    """
+    row_lines: list[str] = []
+    to_reread: deque[str] = deque()
 
     def feed() -> Iterator[str]:
-        while text := again.popleft() if again else next(lines, ""):
-            taken.append(text)
+        while text := to_reread.popleft() if to_reread else next(lines, ""):
+            row_lines.append(text)
             yield text
 
     while True:
@@ -43,16 +48,16 @@ def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int
                 feed(), delimiter=separator, skipinitialspace=True, strict=True
             ):
                 yield line + 1, cells
-                line += len(taken)
-                taken.clear()
+                line += len(row_lines)
+                row_lines.clear()
             return
         except csv.Error:
             line += 1
-            first, *rest = taken
-            again.extendleft(reversed(rest))
-            taken.clear()
+            first, *rest = row_lines
+            to_reread.extendleft(reversed(rest))
+            row_lines.clear()
             if first.count('"') % 2:
                 yield Record(line, {}, "has a quote that is never closed", first.rstrip("\r\n"))
             else:
-                # Such as a space typed after a closing quote.
+                # A harmless fault, such as a space after a closing quote: read it leniently.
                 yield line, next(csv.reader([first], delimiter=separator, skipinitialspace=True))

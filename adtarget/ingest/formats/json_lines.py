@@ -7,7 +7,7 @@ from itertools import chain, islice
 import orjson
 
 from adtarget.domain.errors import Problem
-from adtarget.ingest.header import match, no_column
+from adtarget.ingest.header import match_columns, missing_columns_error
 from adtarget.ingest.records import FileSchema, Options, Reading, Record
 
 _SAMPLED_LINES = 1000
@@ -17,28 +17,31 @@ def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
     head = list(islice(lines, _SAMPLED_LINES))
     if "".join(head).lstrip().startswith("["):
         raise Problem("this is one JSON list; write an object to a line, as jq -c '.[]' does")
-    keys = list(dict.fromkeys(key for line in head for key in _object(line) or ()))
-    places, missing = match(keys, schema, options)
+    keys = list(dict.fromkeys(key for line in head for key in _flat_object(line) or ()))
+    positions, missing = match_columns(keys, schema, options)
     if missing and keys:
-        raise no_column(missing, keys)
+        raise missing_columns_error(missing, keys)
 
     @lru_cache(256)
-    def sources(names: tuple[str, ...]) -> list[tuple[str, str]]:
-        return [(name, names[place]) for name, place in match(names, schema, options)[0].items()]
+    def field_keys(names: tuple[str, ...]) -> list[tuple[str, str]]:
+        return [
+            (name, names[position])
+            for name, position in match_columns(names, schema, options)[0].items()
+        ]
 
     def records() -> Iterator[Record]:
         for number, line in enumerate(chain(head, lines), 1):
-            if (given := _object(line)) is not None:
-                yield Record(number, {name: given[key] for name, key in sources(tuple(given))})
+            if (given := _flat_object(line)) is not None:
+                yield Record(number, {name: given[key] for name, key in field_keys(tuple(given))})
             elif line.strip():
                 yield Record(number, {}, "is not a JSON object", line.rstrip("\r\n"))
 
-    columns = {name: keys[place] for name, place in places.items()}
+    columns = {name: keys[position] for name, position in positions.items()}
     return Reading("JSON Lines", columns, [k for k in keys if k not in columns.values()], records())
 
 
-def _object(line: str) -> dict[str, object] | None:
-    """The line's object, with nested members under dotted names."""
+def _flat_object(line: str) -> dict[str, object] | None:
+    """The line's object, or None. `{"a": {"b": 1}}` is flattened to `{"a.b": 1}`."""
     try:
         given = orjson.loads(line)
     except orjson.JSONDecodeError:

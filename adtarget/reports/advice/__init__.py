@@ -1,1 +1,1 @@
-"""Serving the merchant advisor's suggestions, and what merchants make of them."""
+"""Serves the products and keywords that a build suggests to merchants, and keeps their feedback."""

@@ -12,7 +12,7 @@ from adtarget.decision.snapshots.current import CurrentSnapshot
 from adtarget.reports.advice.feedback import Feedback, Mark
 
 KINDS = {"products": ("ads", "adId"), "keywords": ("keywords", "query")}
-"""For each, the answer's list and the field that names an item."""
+"""For each kind of suggestion: the JSON key of its list, and the field that identifies an item."""
 
 _CACHED_BYTES = 32 * 1024 * 1024
 
@@ -21,31 +21,33 @@ class Advisor:
     def __init__(self, current: CurrentSnapshot, feedback: Feedback) -> None:
         self._current = current
         self._feedback = feedback
-        self._answers: LRUCache[Any, tuple[object, bytes]] = LRUCache(
-            _CACHED_BYTES, lambda entry: min(len(entry[1]) + 512, _CACHED_BYTES)
+        self._cache: LRUCache[Any, tuple[object, bytes]] = LRUCache(
+            _CACHED_BYTES, lambda cached: min(len(cached[1]) + 512, _CACHED_BYTES)
         )
-        self._caching = threading.Lock()
+        self._cache_lock = threading.Lock()
 
     def answer(self, merchant: str, kind: str) -> bytes:
+        """The suggestions as JSON, with adopted ones marked and dismissed ones left out."""
         snapshot, marks = self._current.snapshot, self._feedback.of(merchant, kind)
         key = (snapshot and snapshot.id, merchant, kind)
-        with self._caching:
-            held = self._answers.get(key)
-        if held and held[0] is marks:
-            return held[1]
+        with self._cache_lock:
+            cached = self._cache.get(key)
+        # New feedback replaces the mapping, so the same object means that nothing has changed.
+        if cached and cached[0] is marks:
+            return cached[1]
         stored = snapshot.get(kind, merchant) if snapshot else None
         answer = stored or orjson.dumps({KINDS[kind][0]: []})
         if marks:
-            answer = _marked(answer, kind, marks)
-        with self._caching:
-            self._answers[key] = marks, answer
+            answer = _apply_marks(answer, kind, marks)
+        with self._cache_lock:
+            self._cache[key] = marks, answer
         return answer
 
     def mark(self, merchant: str, kind: str, item: str, status: str) -> bool:
-        """False if no such suggestion was made."""
-        listed, name = KINDS[kind]
-        offered = orjson.loads(self.answer(merchant, kind))[listed]
-        sources = {one[name]: one.get("source", "keyword") for one in offered}
+        """Record a suggestion as adopted or dismissed. False if it was never made."""
+        list_key, id_field = KINDS[kind]
+        offered = orjson.loads(self.answer(merchant, kind))[list_key]
+        sources = {entry[id_field]: entry.get("source", "keyword") for entry in offered}
         sources |= {
             other: m.source for other, m in (self._feedback.of(merchant, kind) or {}).items()
         }
@@ -61,7 +63,9 @@ class Advisor:
         suggested: Counter[str] = Counter(snapshot.json("suggested") if snapshot else {})
         if merchant:
             answers = (orjson.loads(self.answer(merchant, kind))[KINDS[kind][0]] for kind in KINDS)
-            suggested = Counter(one.get("source", "keyword") for each in answers for one in each)
+            suggested = Counter(
+                entry.get("source", "keyword") for each in answers for entry in each
+            )
         rows = []
         for source in sorted({*+suggested, *(mark.source for mark in marks)}):
             adopted, dismissed = marks[Mark("adopted", source)], marks[Mark("dismissed", source)]
@@ -73,10 +77,12 @@ class Advisor:
         return rows
 
 
-def _marked(answer: bytes, kind: str, marks: Mapping[str, Mark]) -> bytes:
-    listed, name = KINDS[kind]
+def _apply_marks(answer: bytes, kind: str, marks: Mapping[str, Mark]) -> bytes:
+    list_key, id_field = KINDS[kind]
     items = [
-        one | {"status": marks[one[name]].status} if one[name] in marks else one
-        for one in orjson.loads(answer)[listed]
+        entry | {"status": marks[entry[id_field]].status} if entry[id_field] in marks else entry
+        for entry in orjson.loads(answer)[list_key]
     ]
-    return orjson.dumps({listed: [one for one in items if one.get("status") != "dismissed"]})
+    return orjson.dumps(
+        {list_key: [entry for entry in items if entry.get("status") != "dismissed"]}
+    )

@@ -14,7 +14,9 @@ TOPIC = "feedback"
 
 class Mark(Record):
     status: str
+    """`adopted` or `dismissed`."""
     source: str
+    """The method that made the suggestion, for the adoption report."""
 
 
 class Feedback:
@@ -24,7 +26,7 @@ class Feedback:
         self._marks: dict[tuple[str, str], dict[str, Mark]] = {}
 
     def of(self, merchant: str, kind: str) -> Mapping[str, Mark] | None:
-        """By ad id or query. Each change makes a new mapping."""
+        """The marks by ad id or search query. A change replaces the mapping, and never edits it."""
         return self._marks.get((merchant, kind))
 
     def every(self) -> Iterator[tuple[str, str, str, Mark]]:
@@ -48,9 +50,9 @@ class Feedback:
 
 
 def _merged(
-    held: Mapping[tuple[str, str], dict[str, Mark]], cells: Mapping[str, bytes]
+    current: Mapping[tuple[str, str], dict[str, Mark]], cells: Mapping[str, bytes]
 ) -> dict[tuple[str, str], dict[str, Mark]]:
-    marks = dict(held)
+    marks = dict(current)
     for name, cell in cells.items():
         merchant, kind, item = orjson.loads(name)
         marks[merchant, kind] = marks.get((merchant, kind), {}) | {item: Mark.decode(cell)}

@@ -18,7 +18,7 @@ from adtarget.web.schemas import Parsed, Query, schema_of
 
 routes = Routes("ads", __name__, description="The catalogue.")
 
-WholeAd = schema_of("Ad", AD_FIELDS, required=REQUIRED_AD_FIELDS[1:])
+AdSchema = schema_of("Ad", AD_FIELDS, required=REQUIRED_AD_FIELDS[1:])
 AdChanges = schema_of("AdChanges", AD_FIELDS)
 
 
@@ -31,17 +31,17 @@ class AdsQuery(Schema):
 
 
 class AdPage(Schema):
-    ads = fields.List(fields.Nested(WholeAd), required=True)
-    total = fields.Integer(required=True, metadata={"description": "On all pages together."})
+    ads = fields.List(fields.Nested(AdSchema), required=True)
+    total = fields.Integer(required=True, metadata={"description": "Matches on all pages."})
 
 
 class TextQuery(Schema):
     q = Parsed(values.text, "The new ad's title and text.")
 
 
-_SEARCHED = 5000
+_MAX_SEARCH_RESULTS = 5000
 _query = Query(AdsQuery)
-_text = Query(TextQuery)
+_text_query = Query(TextQuery)
 
 
 @routes.get("/v1/ads")
@@ -59,17 +59,17 @@ def list_ads() -> Response:
 
 
 @routes.get("/v1/ads/<id:adId>")
-@routes.alt_response(200, schema=WholeAd, success=True)
+@routes.alt_response(200, schema=AdSchema, success=True)
 def get_ad(adId: str) -> Response:
     """Read an ad"""
     ad_id = _ad_id(adId)
-    return _found(app.adverts.get([ad_id]).get(ad_id), ad_id)
+    return _ad_response(app.adverts.get([ad_id]).get(ad_id), ad_id)
 
 
 @routes.put("/v1/ads/<id:adId>")
-@routes.arguments(WholeAd, example={"adHy": "Furniture", "adMoney": "11.11", "comp": "Taobao"})
-@routes.alt_response(200, schema=WholeAd, success=True, description="Replaced.")
-@routes.alt_response(201, schema=WholeAd, success=True)
+@routes.arguments(AdSchema, example={"adHy": "Furniture", "adMoney": "11.11", "comp": "Taobao"})
+@routes.alt_response(200, schema=AdSchema, success=True, description="Replaced.")
+@routes.alt_response(201, schema=AdSchema, success=True)
 def put_ad(given: dict[str, Any], adId: str) -> Response:
     """Create or replace an ad"""
     ad, new = app.editor.replace(_ad_id(adId, given), given)
@@ -78,14 +78,14 @@ def put_ad(given: dict[str, Any], adId: str) -> Response:
 
 @routes.patch("/v1/ads/<id:adId>")
 @routes.arguments(AdChanges, example={"status": "paused"})
-@routes.alt_response(200, schema=WholeAd, success=True)
+@routes.alt_response(200, schema=AdSchema, success=True)
 def patch_ad(given: dict[str, Any], adId: str) -> Response:
     """Change some of an ad's fields
 
-    Absent fields stay, and `null` clears one.
+    Fields that you leave out are unchanged, and `null` clears a field.
     """
     ad_id = _ad_id(adId, given)
-    return _found(app.editor.merge(ad_id, given), ad_id)
+    return _ad_response(app.editor.merge(ad_id, given), ad_id)
 
 
 @routes.delete("/v1/ads/<id:adId>")
@@ -93,7 +93,7 @@ def patch_ad(given: dict[str, Any], adId: str) -> Response:
 def delete_ad(adId: str) -> Response:
     """Delete an ad
 
-    Its events and its past spend stay.
+    Its events and its past spend are kept.
     """
     if not app.editor.delete(_ad_id(adId)):
         raise no_such_ad(adId)
@@ -101,12 +101,12 @@ def delete_ad(adId: str) -> Response:
 
 
 @routes.get("/v1/industries")
-@routes.doc(parameters=_text.documentation)
+@routes.doc(parameters=_text_query.documentation)
 @routes.alt_response(200, success=True)
 def suggest_industries() -> Response:
     """Suggest an industry for a new ad, from its text"""
-    shares = app.search.industries(_text.load().get("q", ""))
-    return json_response({"industries": [{"adHy": name, "score": share} for name, share in shares]})
+    scores = app.search.industries(_text_query.load().get("q", ""))
+    return json_response({"industries": [{"adHy": name, "score": score} for name, score in scores]})
 
 
 def find_ads(
@@ -116,7 +116,7 @@ def find_ads(
         return app.catalogue.find(industry, merchant)
     return [
         ad
-        for ad, _ in app.search.find(words, _SEARCHED)
+        for ad, _ in app.search.find(words, _MAX_SEARCH_RESULTS)
         if merchant in (None, ad.merchant)
         and (industry or ad.industry).casefold() == ad.industry.casefold()
     ]
@@ -133,7 +133,7 @@ def _ad_id(in_path: str, body: dict[str, Any] | None = None) -> str:
     return ad_id
 
 
-def _found(ad: Ad | None, ad_id: str) -> Response:
+def _ad_response(ad: Ad | None, ad_id: str) -> Response:
     if ad is None:
         raise no_such_ad(ad_id)
     return json_response(ad_fields(ad))

@@ -1,27 +1,17 @@
-"""The part of an ad that is shown, kept ready to send."""
+"""The fields of an ad that a push returns. Budgets and targeting rules are left out."""
 
 from typing import Any
 
-from adtarget.domain.ads import Ad, ad_fields
+from adtarget.domain.ads import AD_FIELDS, Ad
 
 CREATIVE_FIELDS = (
     *("adId", "adHy", "adMoney", "comp"),
     *("title", "text", "url", "image", "width", "height"),
 )
-_KEPT = 20_000
-
-_ready: dict[str, tuple[Ad, dict[str, Any]]] = {}
+_ATTRIBUTES = [(name, AD_FIELDS[name].attribute) for name in CREATIVE_FIELDS]
 
 
 def creative(ad: Ad) -> dict[str, Any]:
-    """Shared between requests, so never to be changed."""
-    held = _ready.get(ad.id)
-    if held is None or held[0] is not ad:
-        if len(_ready) >= _KEPT:
-            _ready.clear()
-        fields = ad_fields(ad)
-        held = _ready[ad.id] = (
-            ad,
-            {name: fields[name] for name in CREATIVE_FIELDS if name in fields},
-        )
-    return held[1]
+    fields = {name: value for name, attr in _ATTRIBUTES if (value := getattr(ad, attr)) is not None}
+    fields["adMoney"] = format(ad.money, "f")
+    return fields

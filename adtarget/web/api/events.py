@@ -23,7 +23,7 @@ Click = schema_of("Click", EVENT_FIELDS, required=["adId"])
 
 
 class Receipt(Schema):
-    stored = fields.Boolean(metadata={"description": "False if it was there already."})
+    stored = fields.Boolean(metadata={"description": "False for a duplicate."})
     time = fields.String(metadata={"description": "The click's time, as stored."})
     billed = fields.Boolean()
     reason = fields.String(allow_none=True, metadata={"description": "Why it is not billed."})
@@ -57,7 +57,7 @@ class BatchReceipt(Schema):
 def post_click(given: dict[str, Any]) -> Response:
     """Store one click
 
-    After a 503 or a timeout, send it again: with an `eventId` or a `time` it is stored once.
+    After a 503 or a timeout, send it again: with an `eventId` or a `time` it is stored only once.
     """
     event = parse_event(given, app.clock)
     if event.type != "click":
@@ -82,10 +82,10 @@ def post_events(batch: dict[str, Any]) -> Response:
     events, rejected = [], []
     for index, given in enumerate(batch["events"]):
         try:
-            events.append(_event(given))
+            events.append(_parse_batch_item(given))
         except Invalid as error:
             rejected.append({"index": index, "error": str(error)})
-    stored = sum(copy.new for copy in _record(events))
+    stored = sum(event.new for event in _record(events))
     return json_response(
         {"stored": stored, "duplicate": len(events) - stored, "rejected": rejected}
     )
@@ -95,12 +95,12 @@ def _record(events: list[Event]) -> list[StoredEvent]:
     if browser.refuses_tracking():
         events = [event.replace(consent=False) for event in events]
     stored = app.recorder.record(events)
-    for copy in stored:
-        metrics.EVENTS.labels("stored" if copy.new else "duplicate").inc()
+    for result in stored:
+        metrics.EVENTS.labels("stored" if result.new else "duplicate").inc()
     return stored
 
 
-def _event(given: object) -> Event:
+def _parse_batch_item(given: object) -> Event:
     if not isinstance(given, dict):
         raise Invalid("the event", "must be a JSON object")
     if unknown := given.keys() - EVENT_FIELDS.keys():

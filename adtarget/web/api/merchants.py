@@ -1,4 +1,4 @@
-"""/v1/merchants: the advisor."""
+"""/v1/merchants: products and keywords suggested to a merchant, and the merchant's feedback."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
 from adtarget.web.schemas import Body, Parsed
 
-routes = Routes("merchants", __name__, description="The advisor, from the latest build.")
+routes = Routes("merchants", __name__, description="Suggestions, from the latest build.")
 
 
 class Feedback(Body):
@@ -34,7 +34,7 @@ def products(comp: str) -> Response:
 @routes.alt_response(200, success=True)
 @open_to(MERCHANT)
 def keywords(comp: str) -> Response:
-    """The queries that lead to this merchant's best sellers"""
+    """The search queries that lead to this merchant's best sellers"""
     own_merchant(comp)
     return json_response(app.advisor.answer(comp, "keywords"))
 

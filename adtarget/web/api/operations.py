@@ -24,7 +24,7 @@ def health() -> Response:
 def readiness() -> Response:
     """Say whether this worker can answer pushes
 
-    503 until the catalogue and any snapshot are loaded. Then 200, even while the store is away.
+    503 until the catalogue and any snapshot are loaded. Then 200, even if the store is down.
     """
     if not app.ready:
         response = json_response({"error": "still loading the catalogue or the snapshot"}, 503)
@@ -48,5 +48,5 @@ def prometheus() -> Response:
 @routes.doc(security=[])
 @routes.alt_response(302, success=True)
 def home() -> AnyResponse:
-    """Go to these docs"""
+    """Redirect to these docs"""
     return redirect("docs")

@@ -1,4 +1,4 @@
-"""GET /v1/push: the decision."""
+"""GET /v1/push: chooses the ads to show a visitor."""
 
 from typing import Any
 
@@ -22,19 +22,19 @@ from adtarget.web.schemas import Parsed, Query, schema_of
 routes = Routes("push", __name__, description="Which ads to show a visitor.")
 
 
-def _switch(about: str, **options: Any) -> Parsed:
+def _boolean(about: str, **options: Any) -> Parsed:
     return Parsed(values.boolean, about, "boolean", **options)
 
 
 class SlotQuery(Schema):
     strategy = Parsed(values.name, "`ADTARGET_STRATEGY` by default, or else `industry`.")
-    rotate = _switch("Draw the ads at random, weighted by score or else `adMoney`.")
+    rotate = _boolean("Draw the ads at random, weighted by score or else `adMoney`.")
     viewing = fields.List(Parsed(values.name, "An ad on the page or in the cart."))
     words = Parsed(values.text, "The page's text, or search words.", data_key="q")
     size = Parsed(values.size, "Only ads that fit, as in `300x250`.")
     placement = Parsed(values.name, "The slot's name, for reports.")
-    page = Parsed(values.text, "The page, as a click's `link`.", data_key="link")
-    consent = _switch("`false` ignores the visitor.")
+    page = Parsed(values.text, "The page's URL, stored as a click's `link`.", data_key="link")
+    consent = _boolean("`false` ignores the visitor.")
 
 
 class PushQuery(SlotQuery):
@@ -43,16 +43,16 @@ class PushQuery(SlotQuery):
     limit = Parsed(values.integer(1, limits.PAGE_ADS), "10 by default.", "integer")
     offset = Parsed(values.integer(0, limits.CATALOGUE_ADS), "How many ads to skip.", "integer")
     excluded = fields.List(Parsed(values.name, "An ad to leave out."), data_key="exclude")
-    fallback = _switch("`false` gives no ads where the strategy has none.")
+    fallback = _boolean("`false` turns off the fallback to the most profitable ads.")
     industry = Parsed(values.name, "Only this industry.", data_key="adHy")
-    same_industry = _switch("Only the last click's industry.", data_key="sameIndustry")
-    area = Parsed(values.name, "Where the visitor is now, if you know.", data_key="ipArea")
-    country = Parsed(values.name, "The same for the country.", data_key="ipCountry")
+    same_industry = _boolean("Only the last click's industry.", data_key="sameIndustry")
+    area = Parsed(values.name, "The visitor's area, if you know.", data_key="ipArea")
+    country = Parsed(values.name, "The visitor's country, if you know.", data_key="ipCountry")
     gender = Parsed(values.name, "The visitor's gender, if you know.")
-    age = Parsed(values.integer(0, 150), "The same for the age.", "integer")
-    age_group = Parsed(values.name, "The same for the age group.", data_key="ageGroup")
-    track = _switch("Add signed click and impression links.")
-    explain = _switch("Add each ad's evidence, and the ads dropped.")
+    age = Parsed(values.integer(0, 150), "The visitor's age, if you know.", "integer")
+    age_group = Parsed(values.name, "The visitor's age group, if you know.", data_key="ageGroup")
+    track = _boolean("Add signed click and impression links.")
+    explain = _boolean("Add each ad's evidence, and the ads dropped.")
 
 
 Creative = schema_of("Creative", {name: AD_FIELDS[name] for name in CREATIVE_FIELDS})
@@ -80,10 +80,12 @@ class Dropped(Schema):
 class Push(Schema):
     ads = fields.List(fields.Nested(PushedAd), required=True)
     lastClick = fields.Nested(LastClick, allow_none=True)
-    degraded = fields.Boolean(metadata={"description": "Present when the store was away."})
+    degraded = fields.Boolean(metadata={"description": "Present if the store was down."})
     arm = fields.String(metadata={"description": "The visitor's arm, during an experiment."})
     dropped = fields.List(fields.Nested(Dropped))
-    sharedAddress = fields.Boolean(metadata={"description": "Under `explain`."})
+    sharedAddress = fields.Boolean(
+        metadata={"description": "With `explain`: whether many people use the address."}
+    )
 
 
 _query = Query(PushQuery)
@@ -100,11 +102,11 @@ def push() -> Response:
     ad_request = AdRequest(**query)
     if ad_request.consent and not (ad_request.ip or ad_request.user_id):
         raise Invalid("ip", "or userId is required")
-    return json_response(_answer(decide(ad_request), track))
+    return json_response(_response_body(decide(ad_request), track))
 
 
 def decide(ad_request: AdRequest) -> Decision:
-    """The decision, with the request's privacy headers honoured."""
+    """Choose ads, ignoring the visitor if the request's headers opt out of tracking."""
     if browser.refuses_tracking():
         ad_request = ad_request._replace(consent=False)
     decision = app.decider.decide(ad_request)
@@ -113,11 +115,11 @@ def decide(ad_request: AdRequest) -> Decision:
     return decision
 
 
-def _answer(decision: Decision, track: bool) -> dict[str, Any]:
+def _response_body(decision: Decision, track: bool) -> dict[str, Any]:
     visit = decision.visit
     ads = []
     for chosen in decision.ads:
-        ad = creative(chosen.ad).copy()
+        ad = creative(chosen.ad)
         ad["reason"] = chosen.reason
         if chosen.score is not None:
             ad["score"] = chosen.score

@@ -1,4 +1,4 @@
-"""Ads that go with one ad. These are decisions too, so a stopped ad is never among them."""
+"""Ads related to a given ad. They are filtered like a push, so stopped ads are left out."""
 
 from flask import Response, request
 from marshmallow import Schema, fields
@@ -14,7 +14,7 @@ from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
 from adtarget.web.schemas import Parsed, Query
 
-routes = Routes("related", __name__, description="From the latest build.")
+routes = Routes("related", __name__, description="Related ads, from the latest build.")
 
 
 class RelatedQuery(Schema):
@@ -49,7 +49,8 @@ def bought_with(adId: str) -> Response:
 
 def _scored(ad_id: str, strategy: str) -> Response:
     if request.environ.get("RAW_URI", "").partition("?")[0].lower().endswith(f"%2f{strategy}"):
-        # The slash was escaped, so it is part of an id that happens to end in this word.
+        # /v1/ads/x%2Frelated asks for the ad "x/related". Flask routes on the decoded path,
+        # so the request arrives here.
         auth.require_admin()
         found: Response = ads.get_ad(f"{ad_id}/{strategy}")
         return found

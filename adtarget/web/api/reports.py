@@ -13,9 +13,11 @@ from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
 from adtarget.web.schemas import Parsed, Query
 
-routes = Routes("reports", __name__, description="Figures. Days are local and inclusive.")
+routes = Routes(
+    "reports", __name__, description="Days are in `ADTARGET_TIMEZONE`; both ends count."
+)
 
-_FOR_MERCHANTS = ("delivery", "charges", "adoption")
+_MERCHANT_REPORTS = ("delivery", "charges", "adoption")
 
 
 class ReportParameters(Schema):
@@ -23,14 +25,26 @@ class ReportParameters(Schema):
     last_day = Parsed(parse_day, "The last day.", data_key="to")
     comp = Parsed(values.name, "Only this merchant.")
     by = fields.List(Parsed(values.name, "A field to group by."))
-    ads = fields.List(Parsed(values.name, "Live: visitors of this ad."), data_key="adId")
-    industries = fields.List(Parsed(values.name, "Live: or of this industry."), data_key="adHy")
-    top = Parsed(values.integer(1, MOST_TOP_ADS), "Baskets: keep so many ads.", "integer")
+    ads = fields.List(
+        Parsed(values.name, "For `live`: count visitors of this ad."), data_key="adId"
+    )
+    industries = fields.List(
+        Parsed(values.name, "For `live`: count visitors of this industry."), data_key="adHy"
+    )
+    top = Parsed(
+        values.integer(1, MOST_TOP_ADS), "For `baskets`: how many top ads to keep.", "integer"
+    )
     min_lines = Parsed(
-        values.integer(1, 10**6), "Baskets: the least ads.", "integer", data_key="minLines"
+        values.integer(1, 10**6),
+        "For `baskets`: skip orders with fewer ads than this.",
+        "integer",
+        data_key="minLines",
     )
     across_industries = Parsed(
-        values.boolean, "Baskets: only such pairs.", "boolean", data_key="acrossIndustries"
+        values.boolean,
+        "For `baskets`: only pairs from different industries.",
+        "boolean",
+        data_key="acrossIndustries",
     )
     format = Parsed(values.one_of("json", "csv"), "`json` by default, or `csv`.")
 
@@ -47,7 +61,7 @@ def report(name: str) -> Response:
     reports = app.analysis.reports
     if name not in reports:
         raise NotFound(f"the reports are {', '.join(reports)}")
-    if g.api_key.role == MERCHANT and name not in _FOR_MERCHANTS:
+    if g.api_key.role == MERCHANT and name not in _MERCHANT_REPORTS:
         raise Forbidden("a merchant's key shows only that merchant's figures")
     query = _query.load()
     as_csv = query.pop("format", None) == "csv"

@@ -1,4 +1,4 @@
-"""/v1/users: what is held about a visitor."""
+"""/v1/users: read, change or erase what is stored about a visitor."""
 
 from typing import Any
 
@@ -34,7 +34,7 @@ class InterestQuery(Schema):
     adHy = Parsed(values.name, "The industry.")
 
 
-_interest = Query(InterestQuery)
+_interest_query = Query(InterestQuery)
 
 
 class Visitor(Schema):
@@ -61,17 +61,17 @@ def get_user(key: str) -> Response:
 def patch_user(given: dict[str, Any], key: str) -> Response:
     """Set a visitor's interests, friends or attributes
 
-    Absent fields stay, and `null` clears one.
+    Fields that you leave out are unchanged, and `null` clears a field.
     """
     key = parse_field("key", visitors.visitor_key, key)
     now = app.clock.now()
 
-    def declare(_: str, history: History) -> None:
+    def set_attributes(_: str, history: History) -> None:
         for name, value in given.items():
             text = values.names_as_text(value) if isinstance(value, tuple) else value
             history.set_attribute(name, "" if text is None else str(text), now)
 
-    app.users.change([key], declare)
+    app.users.change([key], set_attributes)
     return json_response(describe(key, app.users.get([key]).get(key) or History()))
 
 
@@ -80,25 +80,26 @@ def patch_user(given: dict[str, Any], key: str) -> Response:
 def erase_user(key: str) -> Response:
     """Erase a visitor
 
-    Their row goes and their events are hidden at once, also those in logs replayed later.
+    Their row is deleted, and their events no longer name them. Replaying an old log does not
+    bring them back.
     """
     app.eraser.erase(parse_field("key", visitors.visitor_key, key))
     return Response(status=204)
 
 
 @routes.get("/v1/interest")
-@routes.doc(parameters=_interest.documentation)
+@routes.doc(parameters=_interest_query.documentation)
 @routes.alt_response(200, success=True)
 def ever_interested() -> Response:
     """Whether a visitor has ever shown interest in an industry
 
-    From a Bloom filter: a no is certain, and a yes is wrong at `falsePositiveRate`.
+    From a Bloom filter: false is certain, and true may be wrong, at `falsePositiveRate`.
     """
-    query = _interest.load()
+    query = _interest_query.load()
     for name in {"key", "adHy"} - query.keys():
         raise Invalid(name, "is required")
     key, industry = query["key"], query["adHy"].casefold()
-    # The filter lags by seconds, which the visitor's own row makes up for.
+    # The Bloom filter is some seconds behind, so check the visitor's recent events first.
     recent = map(
         app.catalogue.get, app.decider.visit(AdRequest().about(key)).recent_ads(*SHOWING_INTEREST)
     )

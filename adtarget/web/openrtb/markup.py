@@ -1,4 +1,4 @@
-"""Whether an ad can fill a banner or a native slot, and the markup that does it."""
+"""Checks whether an ad fits a banner or native slot, and builds the bid's markup (`adm`)."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,10 +8,11 @@ from flask import get_template_attribute
 
 from adtarget.domain.ads import Ad
 
-_TEXT_AD, _IMAGE_AD = 1, 2
-_TEXT_ONLY = 12
-_SPONSOR, _DESCRIPTION, _DISPLAY_URL = 1, 2, 11
-_IMPRESSION = _BY_PIXEL = 1
+# Codes from the OpenRTB and Native specifications.
+_TEXT_AD, _IMAGE_AD = 1, 2  # Banner types, which `btype` blocks
+_TEXT_ONLY = 12  # A creative attribute, which `battr` blocks
+_SPONSOR, _DESCRIPTION, _DISPLAY_URL = 1, 2, 11  # Data asset types
+_IMPRESSION = _BY_PIXEL = 1  # An event tracker's event and method
 
 
 def domain_of(ad: Ad) -> str | None:
@@ -20,7 +21,7 @@ def domain_of(ad: Ad) -> str | None:
 
 
 def banner_size(ad: Ad, banner: dict[str, Any]) -> tuple[int, int] | None:
-    """The slot's size that the ad fills. An ad with no size of its own fills any."""
+    """The first of the slot's sizes that the ad fits, or None. An ad with no size fits any."""
     if (_IMAGE_AD if ad.image else _TEXT_AD) in banner.get("btype", ()):
         return None
     if not ad.image and _TEXT_ONLY in banner.get("battr", ()):
@@ -39,7 +40,7 @@ def banner(ad: Ad, size: tuple[int, int], links: dict[str, str]) -> dict[str, An
 
 
 def native_assets(ad: Ad, request: dict[str, Any]) -> list[dict[str, Any]]:
-    """The assets that the ad has; none if it lacks a required one."""
+    """The requested assets that the ad can supply. Empty if it lacks a required one."""
     assets = []
     for asked in request["assets"]:
         if asset := _asset(ad, asked):
@@ -68,11 +69,11 @@ def native(ad: Ad, request: dict[str, Any], links: dict[str, str]) -> dict[str, 
 
 def _asset(ad: Ad, asked: dict[str, Any]) -> dict[str, Any] | None:
     if "title" in asked and ad.title:
-        return {"title": {"text": _cut(ad.title, asked["title"])}}
+        return {"title": {"text": _truncate(ad.title, asked["title"])}}
     if "data" in asked:
         texts = {_SPONSOR: ad.merchant, _DESCRIPTION: ad.text, _DISPLAY_URL: domain_of(ad)}
         if text := texts.get(asked["data"].get("type")):
-            return {"data": {"value": _cut(text, asked["data"])}}
+            return {"data": {"value": _truncate(text, asked["data"])}}
     if "img" in asked and ad.image:
         sides = {side: length for side, length in (("w", ad.width), ("h", ad.height)) if length}
         if all(_side_fits(length, asked["img"], side) for side, length in sides.items()):
@@ -81,11 +82,11 @@ def _asset(ad: Ad, asked: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _side_fits(length: int, image: dict[str, Any], side: str) -> bool:
-    """With no minimum given, the size asked for is exact."""
-    least, exact = image.get(f"{side}min"), image.get(side)
-    return bool(length >= least if least else exact in (None, 0, length))
+    """The side must reach `wmin` or `hmin` if that is given, and otherwise equal `w` or `h`."""
+    minimum, exact = image.get(f"{side}min"), image.get(side)
+    return bool(length >= minimum if minimum else exact in (None, 0, length))
 
 
-def _cut(text: str, asked: dict[str, Any]) -> str:
-    most = asked.get("len", 0)
-    return text[: most - 1] + "…" if 0 < most < len(text) else text
+def _truncate(text: str, asked: dict[str, Any]) -> str:
+    limit = asked.get("len", 0)
+    return text[: limit - 1] + "…" if 0 < limit < len(text) else text

@@ -1,4 +1,5 @@
-// Fills each <div data-adtarget> with a frame of ads. Its data- attributes are the parameters.
+// Fills each <div data-adtarget> with an iframe of ads from /serve.
+// The div's data- attributes become the query parameters.
 (() => {
   const service = document.currentScript.src;
 
@@ -17,7 +18,7 @@
     frame.title = "Advertisements";
     frame.loading = "lazy";
     frame.sandbox = "allow-popups allow-popups-to-escape-sandbox";
-    // The size never follows the ads, since the page could learn about the visitor from it.
+    // The size is fixed. If it depended on the ads, the page could infer the visitor's interests.
     frame.style.cssText = "display:block;border:0;max-width:100%";
     frame.style.width = height ? `${width}px` : "100%";
     frame.style.height = `${height || slot.clientHeight || 104 * (parameters.limit || 3)}px`;
