@@ -48,7 +48,7 @@ _ad_inputs = {
     else text_input(field, _FIELD_LABELS.get(name, name.capitalize()), name in REQUIRED_AD_FIELDS)
     for name, field in AD_FIELDS.items()
 }
-AdForm = type("AdForm", (Form,), _ad_inputs)
+AdForm: type[Form] = type("AdForm", (Form,), _ad_inputs)
 
 
 class UploadForm(Form):

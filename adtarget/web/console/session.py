@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from hashlib import sha256
+from typing import cast
 
 from flask import Flask, Request, current_app, g, request, session, url_for
 from flask.blueprints import BlueprintSetupState
@@ -56,7 +57,8 @@ class _ConsoleSessions(SecureCookieSessionInterface):
 
 @routes.record_once
 def _configure(state: BlueprintSetupState) -> None:
-    state.app.config.update(
+    flask = cast(Flask, state.app)
+    flask.config.update(
         SESSION_COOKIE_NAME="adtarget",
         SESSION_COOKIE_SAMESITE="Lax",
         PERMANENT_SESSION_LIFETIME=timedelta(hours=12),
@@ -66,9 +68,9 @@ def _configure(state: BlueprintSetupState) -> None:
         WTF_CSRF_TIME_LIMIT=None,  # A token lasts as long as its session.
         WTF_CSRF_SSL_STRICT=False,  # It compares Referer with Host, which a proxy may rewrite.
     )
-    state.app.session_interface = _ConsoleSessions()
-    _csrf.init_app(state.app)
-    _logins.init_app(state.app, add_context_processor=False)
+    flask.session_interface = _ConsoleSessions()
+    _csrf.init_app(flask)
+    _logins.init_app(flask, add_context_processor=False)
 
 
 @_logins.user_loader
