@@ -81,7 +81,7 @@ class BothServer(Server):
     def load(self) -> Any:
         app, plain = super().load(), baselines(self._settings)
         if os.environ.get("BENCH_WITHOUT_SKETCHES"):
-            self._app.live.note = lambda events: None
+            self._app.collector.note = lambda events: None
         return lambda environ, respond: (
             plain if environ["PATH_INFO"].startswith("/base/") else app
         )(environ, respond)

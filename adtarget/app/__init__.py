@@ -21,5 +21,5 @@ class App(Core):
     def close(self) -> None:
         self.background.stop()
         with suppress(StoreUnavailable):
-            self.live.save(everything=True)
+            self.collector.save(everything=True)
         self.store.close()

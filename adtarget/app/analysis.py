@@ -90,7 +90,7 @@ class Analysis:
         return audience(self.session(), self._core.catalogue, self._core.clock, query)
 
     def _live(self, query: ReportQuery) -> Report:
-        self._core.live.save()
+        self._core.collector.save()
         return live(self._core.figures, query)
 
     def _baskets(self, query: ReportQuery) -> Report:

@@ -42,7 +42,7 @@ class BackgroundJobs:
                 0.05,
             )
         scheduler.repeat("following changes", self._follow, follower.POLL_SECONDS)
-        scheduler.repeat("saving live figures", self._core.live.save, SAVE_SECONDS)
+        scheduler.repeat("saving live figures", self._core.collector.save, SAVE_SECONDS)
         rescan = self._on_leader(self._core.editor.announce_shell_edits)
         scheduler.repeat("looking for shell edits", rescan, pause=2, share=0.005)
         scheduler.repeat("syncing to disk", self._on_leader(self._core.store.flush), pause=0.5)

@@ -105,7 +105,7 @@ class Core:
 
         self.interest = InterestFilter(sketches, self.erasures)
         self.pairer = EventPairer(sketches, self.users, self.secrets)
-        self.live = SketchCollector(
+        self.collector = SketchCollector(
             sketches, self.interest, self.pairer, catalogue, self.erasures, clock
         )
 
@@ -119,7 +119,13 @@ class Core:
             self.ledger, self.accounts, self.repeats, catalogue, self.spending, self.feed, clock
         )
         self.recorder = Recorder(
-            store, self.ledger, self.enricher, self.erasures, self.histories, self.biller, self.live
+            store,
+            self.ledger,
+            self.enricher,
+            self.erasures,
+            self.histories,
+            self.biller,
+            self.collector,
         )
         self.links = Links(self.secrets)
         self.spool = Spool(settings.home / "spool")

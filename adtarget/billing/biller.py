@@ -1,7 +1,7 @@
 """Charges each click at most once, and never past a budget.
 
 The account and the ledger are different rows, and nothing is atomic across rows. So a charge is
-first swapped into the account, as its `last`, and then copied to its event. Whoever changes the
+first swapped into the account, as `Account.last`, and then copied to its event. Whoever changes the
 account next finishes that copy first. A crash or a timeout at any point thus loses nothing, and
 a retry finds its own charge in one place or the other.
 """
@@ -49,7 +49,7 @@ class Biller:
 
     def bill(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
         event = stored.event
-        if not stored.is_billable or stored.bill != Charge():
+        if not stored.is_billable or stored.is_decided:
             return stored
         ad = self._catalogue.get_fresh(event.ad_id or "")
         reason = "unknown" if ad is None else None if is_running(ad, event.time) else "stopped"
@@ -59,7 +59,7 @@ class Biller:
         day = self._clock.day(event.time)
 
         def charge(account: Account, current: StoredEvent) -> Charge | None:
-            if current.bill != Charge():
+            if current.is_decided:
                 return None
             if refusal := account.refusal(ad, day):
                 return Charge(refusal)
@@ -101,16 +101,16 @@ class Biller:
             account = account.after(key.decode(), charge)
             if not self._accounts.swap(ad_id, cell, account):
                 raise Conflict
-            self._ledger.enter(key, charge)
-            return account, stored.having(charge)
+            self._ledger.put_charge(key, charge)
+            return account, stored.with_charge(charge)
 
     def _read_event(self, account: Account, key: bytes) -> StoredEvent:
         """First copies the account's last charge to its event, if a crash left that undone."""
         last_key, charge = account.last_charge or (key, None)
         rows = self._ledger.get(list({key, last_key}))
-        if charge and (last := rows.get(last_key)) and last.having(charge) != last:
-            self._ledger.enter(last_key, charge)
-            rows[last_key] = last.having(charge)
+        if charge and (last := rows.get(last_key)) and last.with_charge(charge) != last:
+            self._ledger.put_charge(last_key, charge)
+            rows[last_key] = last.with_charge(charge)
         return rows[key]
 
     def _announce_if_spent(self, ad: Ad, account: Account, day: str) -> None:

@@ -19,8 +19,8 @@ class Reconciliation:
         # A crash can leave an account's last charge uncopied to its event, so copy it first.
         lasts = dict(filter(None, (account.last_charge for account in self._before.values())))
         for key, stored in ledger.get(list(lasts)).items():
-            if stored.having(lasts[key]) != stored:
-                ledger.enter(key, lasts[key])
+            if stored.with_charge(lasts[key]) != stored:
+                ledger.put_charge(key, lasts[key])
 
     def see(self, stored: StoredEvent) -> None:
         ad_id = stored.event.ad_id or ""

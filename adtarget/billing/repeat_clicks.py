@@ -16,7 +16,8 @@ class RepeatClickFilter:
 
     def refusal(self, incoming: IncomingEvent, stored: StoredEvent) -> str | None:
         """Why the click may not be billed. A retry of a click that was allowed is allowed."""
-        # Many users may share an address, so for them only its pace is limited.
+        # Signed-in users may share an address, so repeats are judged by user, and the address
+        # is checked only for floods.
         shared = incoming.address != incoming.visitor and incoming.address
         reason = self._claim(shared, stored, ad_id=None) if shared else None
         return reason or self._claim(incoming.visitor or "", stored, stored.event.ad_id)
@@ -49,6 +50,7 @@ class RepeatClickFilter:
                 reason = "flood"
             if reason:
                 return held
+            # Signed-in users' clicks matter here only for a minute, so keep just the newest.
             of_users = [one for one in today if not one.ad_id][-2 * self._clicks_a_minute :]
             return [*own, *of_users, AllowedClick(time, ad_id, click, now)]
 

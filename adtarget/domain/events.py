@@ -41,7 +41,7 @@ class Event(Record):
     gender: str | None = None
     age: int | None = None
     age_group: str | None = None
-    # Random. Without it, two like events with no time and no id would be taken for one.
+    # Random. Without it, two equal events with no time and no id would be taken for one.
     nonce: str | None = None
     # Why the event may not be billed, where that was plain when it arrived.
     flag: str | None = None

@@ -15,6 +15,7 @@ class EventEnricher:
         self._locator = locator
 
     def receive(self, event: Event) -> IncomingEvent:
+        """Prepare a live event. Its visitor is hashed first, since `prepare` may remove them."""
         address = event.ip and self._secrets.hashed(event.ip)
         user = event.user_id and self._secrets.hashed(user_key(event.user_id))
         return IncomingEvent(self.prepare(event), user or address, address)
@@ -38,7 +39,7 @@ class EventEnricher:
 def _flag_for(user_agent: str) -> str | None:
     if not _detector().isCrawler(user_agent):
         return None
-    # Developers test their pages in headless Chrome, so its clicks target but are not billed.
+    # Developers test their pages in headless Chrome, so targeting learns from its clicks.
     is_only_headless = not _detector().isCrawler(user_agent.replace("HeadlessChrome", "Chrome"))
     return "headless" if is_only_headless else "crawler"
 

@@ -35,9 +35,9 @@ class LinkRecorder:
 
     def _store(self, incoming: IncomingEvent) -> None:
         event = incoming.event
-        [stored] = self.recorder.record_incoming([incoming])
+        [stored] = self.recorder.record_enriched([incoming])
         # Every opening of one link has the same event id, but a nonce of its own. Another nonce in
         # the ledger means that the link was opened before, so this click is stored as a repeat.
         if event.type == "click" and stored.event.nonce != event.nonce:
             again = event.replace(event_id=None, flag="repeat")
-            self.recorder.record_incoming([incoming._replace(event=again)])
+            self.recorder.record_enriched([incoming._replace(event=again)])

@@ -24,7 +24,7 @@ class Recorder:
         erasures: ErasureFilter,
         histories: HistoryWriter,
         biller: Biller,
-        live: SketchCollector,
+        collector: SketchCollector,
     ) -> None:
         self._store = store
         self._ledger = ledger
@@ -32,13 +32,13 @@ class Recorder:
         self._erasures = erasures
         self._histories = histories
         self._biller = biller
-        self._live = live
+        self._collector = collector
 
     def record(self, events: Sequence[Event]) -> list[StoredEvent]:
         """Record events as they happen."""
-        return self.record_incoming([self._enricher.receive(event) for event in events])
+        return self.record_enriched([self._enricher.receive(event) for event in events])
 
-    def record_incoming(self, batch: Sequence[IncomingEvent]) -> list[StoredEvent]:
+    def record_enriched(self, batch: Sequence[IncomingEvent]) -> list[StoredEvent]:
         self._ledger.mark_days(incoming.event.time for incoming in batch)
         with self._store.grouped():
             stored = self._store.each(self._append, batch)
@@ -46,7 +46,7 @@ class Recorder:
             self._histories.count_impressions(stored)
             # In order, so that of two clicks in a batch it is the later that is the repeat.
             stored = [self._biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
-        self._live.note(stored)
+        self._collector.note(stored)
         return stored
 
     def replay(self, events: Sequence[Event]) -> list[StoredEvent]:
@@ -54,10 +54,10 @@ class Recorder:
         events = [self._enricher.prepare(event) for event in events]
         self._ledger.mark_days(event.time for event in events)
         with self._store.grouped():
-            stored = self._ledger.append_history(events, self._erasures.event)
+            stored = self._ledger.append_from_file(events, self._erasures.event)
             self._histories.remember(stored)
-        self._live.note(stored)
-        self._live.save()
+        self._collector.note(stored)
+        self._collector.save()
         return stored
 
     def _append(self, incoming: IncomingEvent) -> StoredEvent:

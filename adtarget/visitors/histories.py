@@ -34,9 +34,9 @@ class HistoryWriter:
     def additions(self, stored: Iterable[StoredEvent]) -> tuple[Collection[str], Change]:
         """The rows that the events belong in, and the change that puts them there."""
         by_row: dict[str, list[tuple[Event, str]]] = defaultdict(list)
-        for copy in stored:
-            event = copy.event
-            if event.type == "impression" or not self._counts(event):
+        for one in stored:
+            event = one.event
+            if event.type == "impression" or not self._is_remembered(event):
                 continue
             if event.ip:
                 by_row[event.ip].append((event, event.user_id or ""))
@@ -54,13 +54,13 @@ class HistoryWriter:
     def count_impressions(self, stored: Iterable[StoredEvent]) -> None:
         """For daily caps. Impressions of ads with no cap are not written to a visitor's row."""
         by_row: dict[str, list[tuple[StoredEvent, int]]] = defaultdict(list)
-        for copy in stored:
-            event = copy.event
-            if event.type == "impression" and self._counts(event):
+        for one in stored:
+            event = one.event
+            if event.type == "impression" and self._is_remembered(event):
                 ad = self._find_ad(event.ad_id or "")
                 key = user_key(event.user_id) if event.user_id else event.ip
                 if key and ad and ad.daily_cap:
-                    by_row[key].append((copy, ad.daily_cap))
+                    by_row[key].append((one, ad.daily_cap))
 
         def count(key: str, history: History) -> None:
             for (ledger_key, event, *_), cap in by_row[key]:
@@ -70,5 +70,5 @@ class HistoryWriter:
         if by_row:
             self._users.change(by_row, count)
 
-    def _counts(self, event: Event) -> bool:
+    def _is_remembered(self, event: Event) -> bool:
         return event.flag not in NOT_A_PERSON and not self._erasures.hides(event)

@@ -72,7 +72,7 @@ def test_interest_outlasts_the_history_but_not_erasure(api):
             for n, ad in enumerate(["sofa", *range(40)])
         )
     )
-    api.app.live.save(everything=True)
+    api.app.collector.save(everything=True)
 
     assert api.get("/v1/interest", key="user:7", adHy="furniture")["interested"]
     api.ok("DELETE", "/v1/users/user:7")
@@ -95,7 +95,7 @@ def test_top_ads_sources_and_waits_merge_across_workers_and_survive_them(site):
     for turn, events in enumerate(batches.values()):
         for half, api in enumerate(workers):
             api.events(*events[(half + turn) % 2 :: 2])
-            api.app.live.save()
+            api.app.collector.save()
     for api in workers:
         api.app.close()
 

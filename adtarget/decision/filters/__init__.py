@@ -17,7 +17,7 @@ _FILES = (
     "size",
     "schedule",
     "place",
-    "store_outage",
+    "degraded",
     "daily_cap",
     "budget",
     "slot",

@@ -19,7 +19,7 @@ class Interests(Strategy):
     def propose(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
         weights: Counter[str] = Counter()
         for ad in filter(None, map(catalogue.get, visit.recent_ads(*SHOWING_INTEREST)[:10])):
-            weights.update({topic.casefold() for topic in (ad.industry, *ad.tags)})
+            weights.update(sorted({topic.casefold() for topic in (ad.industry, *ad.tags)}))
         # A declared interest counts as much as ten events.
         weights.update({topic.casefold(): 10 for topic in visit.declared("interests")})
         matches: dict[str, dict[str, int]] = {}

@@ -57,7 +57,9 @@ class Advisor:
 
     def adoption(self, merchant: str | None) -> list[dict[str, Any]]:
         marks = Counter(
-            mark for owner, _, _, mark in self._feedback.every() if merchant in (None, owner)
+            (mark.status, mark.source)
+            for owner, _, _, mark in self._feedback.every()
+            if merchant in (None, owner)
         )
         snapshot = self._current.snapshot
         suggested: Counter[str] = Counter(snapshot.json("suggested") if snapshot else {})
@@ -67,8 +69,8 @@ class Advisor:
                 entry.get("source", "keyword") for each in answers for entry in each
             )
         rows = []
-        for source in sorted({*+suggested, *(mark.source for mark in marks)}):
-            adopted, dismissed = marks[Mark("adopted", source)], marks[Mark("dismissed", source)]
+        for source in sorted({*+suggested, *(source for _, source in marks)}):
+            adopted, dismissed = marks["adopted", source], marks["dismissed", source]
             rate = round(adopted / (adopted + dismissed), 4) if adopted + dismissed else None
             rows.append(
                 {"source": source, "suggested": suggested[source], "adopted": adopted}

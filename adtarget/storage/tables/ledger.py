@@ -37,6 +37,11 @@ class StoredEvent(NamedTuple):
     void: Charge | None = None
 
     @property
+    def is_decided(self) -> bool:
+        """Whether billing has stored a charge or a refusal for it."""
+        return bool(self.bill.amount or self.bill.reason)
+
+    @property
     def is_billable(self) -> bool:
         event = self.event
         return self.live and event.type == "click" and event.bill is not False and not event.flag
@@ -49,7 +54,7 @@ class StoredEvent(NamedTuple):
             return self.bill.reason or "unfinished"
         return self.event.flag or ("unbillable" if self.live else "history")
 
-    def having(self, charge: Charge) -> "StoredEvent":
+    def with_charge(self, charge: Charge) -> "StoredEvent":
         return self._replace(void=charge) if charge.reason == "void" else self._replace(bill=charge)
 
 
@@ -63,7 +68,8 @@ def event_key(event: Event) -> bytes:
 
 
 def alias_of(key: bytes) -> bytes:
-    return b"id:" + key[20:]
+    """The row that maps an `eventId` to its event's key: `id:` and the digest from that key."""
+    return b"id:" + key.rpartition(b":")[2]
 
 
 class Ledger:
@@ -89,10 +95,12 @@ class Ledger:
         """Store an event unless it is there, whoever else is storing it at the same moment."""
         key = self._keys([event])[0]
         event = redact(_at_key_time(event, key))
+        # An event that is identified by a fresh nonce cannot be there yet, so skip the read.
         if (event.event_id or not event.nonce) and (held := self.get([key])):
             return held[key]
         now = self._clock.now()
-        # A swap can be applied and answer false. The stamp tells our cell from another writer's.
+        # HBase retries a slow swap by itself, finds our own write, and answers false.
+        # The random stamp lets us tell that from another writer's cell.
         cell = _encode(event, arrived=now, stamp=secrets.token_hex(4))
         if self._store.swap(EVENT, key, LIVE, None, cell):
             return StoredEvent(key, event, now, live=True, new=True)
@@ -101,7 +109,7 @@ class Ledger:
             raise StoreUnavailable("the ledger changed while an event was being stored")
         return stored._replace(new=value_of(row, LIVE) == cell)
 
-    def append_history(self, events: Sequence[Event], redact: Redact) -> list[StoredEvent]:
+    def append_from_file(self, events: Sequence[Event], redact: Redact) -> list[StoredEvent]:
         """Store events from a file, in bulk. They have their own column, and a live copy wins."""
         now = self._clock.now()
         keys = self._keys(events)
@@ -138,7 +146,7 @@ class Ledger:
                 if stored := decode(key, row):
                     yield stored
 
-    def enter(self, key: bytes, charge: Charge) -> None:
+    def put_charge(self, key: bytes, charge: Charge) -> None:
         """Copy a charge or void from the account to its event, over any refusal written there."""
         column = _VOID if charge.reason == "void" else _BILL
         self._store.put(EVENT, {key: {column: charge.encode()}})
@@ -193,7 +201,7 @@ def decode(key: bytes, row: Row) -> StoredEvent | None:
     stored = StoredEvent(key, Event.from_fields(fields), arrived, live is not None)
     for column in (_BILL, _VOID) if len(row) > 1 else ():
         if charge := value_of(row, column):
-            stored = stored.having(Charge.decode(charge))
+            stored = stored.with_charge(Charge.decode(charge))
     return stored
 
 

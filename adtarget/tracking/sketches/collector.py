@@ -52,7 +52,7 @@ class SketchCollector:
 
     def note(self, stored: Iterable[StoredEvent]) -> None:
         """Only new events count, so that sending a log again adds nothing."""
-        self._queue.extend(copy for copy in stored if copy.new)
+        self._queue.extend(one for one in stored if one.new)
 
     def save(self, everything: bool = False) -> None:
         with self._saving:
@@ -61,7 +61,8 @@ class SketchCollector:
             self._count(batch)
             self._count_visitors(events)
             self._pairer.note_impressions(events)
-            # Events are paired one save later, when other workers have stored their impressions.
+            # A click's impression may be in another worker's queue, so the time between them is
+            # measured at the next save.
             due, self._unpaired = (
                 (self._unpaired + events, []) if everything else (self._unpaired, events)
             )

@@ -34,11 +34,11 @@ def tracking_links(visit: Visit, chosen: Candidate, test: bool = False) -> dict[
     offer = offer.replace(placement=ad_request.placement, strategy=chosen.reason, arm=visit.arm)
     if ad_request.consent:
         # Long text is left out or cut, since the link has to fit in a request line.
-        is_query = len((ad_request.words or "").encode()) <= limits.ID_BYTES
+        query_fits = len((ad_request.words or "").encode()) <= limits.ID_BYTES
         offer = offer.replace(
             ip=ad_request.ip,
             user_id=ad_request.user_id,
-            query=ad_request.words if is_query else None,
+            query=ad_request.words if query_fits else None,
             page=ad_request.page and ad_request.page.encode()[:1000].decode(errors="ignore"),
         )
     base, token = public_url(), app.links.token(offer)
