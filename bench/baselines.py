@@ -20,6 +20,7 @@ WORKERS = 2
 
 
 def baselines(settings: Settings) -> Flask:
+    """A Flask application of its own, with none of the service's hooks."""
     app, local = Flask(__name__), threading.local()
 
     def table(name: str) -> Any:
@@ -75,16 +76,15 @@ def baselines(settings: Settings) -> Flask:
 
 
 class BothServer(Server):
-    # The empty route skips the threads wherever a push does.
-    QUICK = (*Server.QUICK, b"get /base/empty")
-
-    def load(self) -> Any:
-        app, plain = super().load(), baselines(self._settings)
+    def create_flask(self) -> Flask:
+        flask, plain = super().create_flask(), baselines(self._settings)
         if os.environ.get("BENCH_WITHOUT_SKETCHES"):
             self._app.collector.note = lambda events: None
-        return lambda environ, respond: (
-            plain if environ["PATH_INFO"].startswith("/base/") else app
+        service = flask.wsgi_app
+        flask.wsgi_app = lambda environ, respond: (
+            plain if environ["PATH_INFO"].startswith("/base/") else service
         )(environ, respond)
+        return flask
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ BASELINES = {
         dict.fromkeys(("unbilled click", "billed click", "billed on one ad"), "textbook click"),
     ],
 }
-"""By whether the store is HBase. Pushes go first, as clicks leave work for the seconds after."""
+"""By whether the store is HBase. Pushes go first, as clicks cause background work afterwards."""
 
 
 def grow(env: dict[str, str], folder: Path, visitors: int, ads: int) -> None:
@@ -59,7 +59,7 @@ def routes_of(server: Server, size: str, on_hbase: bool) -> dict[str, Route]:
     def route(path: str, expected: str, body: str = "-") -> Route:
         return Route(server.url, path, expected, body, *SIZES[size])
 
-    # A click that is rightly not billed, being a repeat, counts as unexpected.
+    # A repeat click is rightly unbilled, but is still counted among the unexpected answers.
     billed = route("/v1/clicks", '"billed":true', CLICK)
     routes = {"push": route("/v1/push?ip=IP", '"reason":"industry"')}
     if on_hbase:
@@ -76,7 +76,7 @@ def routes_of(server: Server, size: str, on_hbase: bool) -> dict[str, Route]:
 
 
 def against_scans(size: str, push: Route) -> None:
-    """Apart from the rest: these answers take seconds, and go on after wrk has stopped."""
+    """Timed separately: a textbook push takes seconds, and keeps running after wrk stops."""
     textbook = push._replace(path="/base/push?ip=IP", expected='"adHy"')
     results = {}
     for name, route in ((f"{size} push", push), (f"{size} textbook push", textbook)):

@@ -62,7 +62,7 @@ def demo(bind: str | None, workers: int) -> None:
         bind = _check_free("127.0.0.1:0")
     url = "http://" + bind.replace("0.0.0.0:", "127.0.0.1:")
     home = Path(tempfile.mkdtemp(prefix="adtarget-demo-"))
-    # Of the user's settings only these apply, so that nothing of theirs is touched.
+    # Only these of the user's settings apply, so that the demo never touches their real store.
     own = read_settings(os.environ)
     app = App(Settings(home, api_key=own.api_key, zone=own.zone, strategy=own.strategy))
     key = app.admin_key

@@ -1,4 +1,4 @@
-"""What every view needs: the application's objects, and a way to answer."""
+"""What every view needs: the running `App`, and JSON responses."""
 
 from typing import cast
 
@@ -14,7 +14,7 @@ app = cast(App, LocalProxy(lambda: current_app.extensions["adtarget"]))
 def json_response(body: object, status: int = 200) -> Response:
     """Answer with JSON, which may be serialised already.
 
-    Response schemas only document the API: dumping through them would cost most of the throughput.
+    Response schemas only document the API, because serialising through marshmallow is slow.
     """
     data = body if isinstance(body, bytes) else orjson.dumps(body)
     return Response(data, status, content_type="application/json")

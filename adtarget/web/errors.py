@@ -1,4 +1,4 @@
-"""Every failure as JSON that names its cause."""
+"""Turns every failure into a JSON answer that names its cause."""
 
 import logging
 from typing import Any
@@ -17,12 +17,13 @@ log = logging.getLogger(__name__)
 
 def register(flask: Flask) -> None:
     flask.register_error_handler(Invalid, _invalid)
-    flask.register_error_handler(StoreUnavailable, _store_away)
+    flask.register_error_handler(StoreUnavailable, _store_unavailable)
     flask.register_error_handler(Problem, lambda error: json_response({"error": str(error)}, 503))
     flask.register_error_handler(HTTPException, _http_error)
 
 
 def first_invalid(error: ValidationError) -> Invalid:
+    """The first of marshmallow's nested messages, under the innermost field's name."""
     messages: Any = error.messages
     field = "body"
     while not isinstance(messages, str):
@@ -38,7 +39,7 @@ def _invalid(error: Invalid) -> Response:
     return json_response({"error": str(error), "field": error.field}, 422)
 
 
-def _store_away(error: StoreUnavailable) -> Response:
+def _store_unavailable(error: StoreUnavailable) -> Response:
     log.warning("%s", error)
     response = json_response({"error": "the store is away; send the request again shortly"}, 503)
     response.headers["Retry-After"] = "1"
@@ -46,6 +47,7 @@ def _store_away(error: StoreUnavailable) -> Response:
 
 
 def _http_error(error: HTTPException) -> Response:
+    # webargs wraps a failed validation in an HTTP error, and keeps the cause in `exc`.
     if isinstance(refused := getattr(error, "exc", None), ValidationError):
         return _invalid(first_invalid(refused))
     message = error.description

@@ -3,33 +3,30 @@
 import logging
 from typing import Any
 
-import orjson
 from gunicorn.glogging import Logger
+from pythonjsonlogger.json import JsonFormatter
 
 from adtarget.domain import times
 
 
-class JsonFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        entry = {
-            "time": times.iso(int(record.created * 1000)),
-            "level": record.levelname.lower(),
-            "source": record.name,
-            "pid": record.process,
-            "message": record.getMessage().encode(errors="replace").decode(),
-        }
-        if record.exc_info:
-            entry["trace"] = self.formatException(record.exc_info).encode(errors="replace").decode()
-        return orjson.dumps(entry).decode()
+class _Formatter(JsonFormatter):
+    def process_log_record(self, log_data: dict[str, Any]) -> dict[str, Any]:
+        time = times.iso(int(log_data["time"] * 1000))
+        return log_data | {"time": time, "level": log_data["level"].lower()}
 
 
 def json_handler() -> logging.Handler:
+    names = {"created": "time", "levelname": "level", "name": "source", "process": "pid"}
     handler = logging.StreamHandler()
-    handler.setFormatter(JsonFormatter())
+    handler.setFormatter(
+        _Formatter([*names, "message"], rename_fields=names | {"exc_info": "trace"})
+    )
     return handler
 
 
 class GunicornLogger(Logger):
+    """Writes gunicorn's own messages in the same format."""
+
     def setup(self, cfg: Any) -> None:
         super().setup(cfg)
         self.error_log.handlers = [json_handler()]

@@ -1,4 +1,4 @@
-"""Prometheus metrics. `serve` gives the workers one folder to count in, so that they add up."""
+"""Prometheus metrics. Under `serve`, workers write to one folder, and /metrics sums them."""
 
 import os
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ def register(flask: Flask) -> None:
 
     @flask.after_request
     def observe(response: Response) -> Response:
-        # Labelled by the route's pattern, since labels from paths could multiply without end.
+        # Labelled by the route's pattern: a label for each path would make unlimited series.
         route = request.url_rule.rule if request.url_rule else "other"
         REQUESTS.labels(route, response.status_code).observe(perf_counter() - g.started)
         return response
@@ -36,7 +36,11 @@ class _Gauges:
         for name, about, value in (
             ("ads", "Ads in the catalogue.", len(app.catalogue)),
             ("store_up", "Whether the store answers.", not app.follower.store_is_slow()),
-            ("waiting_events", "Link openings waiting on disk.", len(app.spool.files())),
+            (
+                "waiting_events",
+                "Events from tracking links, waiting on disk.",
+                len(app.spool.files()),
+            ),
         ):
             yield GaugeMetricFamily(f"adtarget_{name}", about, float(value))
 

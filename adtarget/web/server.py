@@ -2,8 +2,13 @@
 
 import logging
 import os
+import resource
 import shutil
+import signal
+import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from tempfile import mkdtemp
 from typing import Any
 
@@ -13,13 +18,13 @@ from gunicorn.app.base import BaseApplication
 from adtarget.app import App
 from adtarget.domain.settings import Settings
 from adtarget.web import logs
+from adtarget.web.asgi import BufferedFlask
 
-THREADS = 16
+STOP_SECONDS = 15
+"""How long a stopping worker waits for the requests under way."""
 
 
 class Server(BaseApplication):
-    QUICK: tuple[bytes, ...] = (b"get /v1/push?", b"get /serve?", b"post /v1/clicks ")
-
     def __init__(
         self,
         settings: Settings,
@@ -32,24 +37,39 @@ class Server(BaseApplication):
         self._settings = settings
         self._demo = demo
         self._app: App | None = None
-        # The Prometheus client reads this when it is imported, which only the workers do.
-        counts = os.environ["PROMETHEUS_MULTIPROC_DIR"] = mkdtemp(prefix="adtarget-metrics-")
+        self._asgi: BufferedFlask
+        # Set before any worker imports the Prometheus client, which reads it on import.
+        metrics_folder = os.environ["PROMETHEUS_MULTIPROC_DIR"] = mkdtemp(
+            prefix="adtarget-metrics-"
+        )
 
         def clean_up(arbiter: object) -> None:
-            shutil.rmtree(counts, ignore_errors=True)
+            shutil.rmtree(metrics_folder, ignore_errors=True)
             on_exit()
 
         self._options = {
             "bind": bind,
             "workers": workers,
-            "worker_class": "adtarget.web.worker.PatientWorker",
-            "threads": THREADS,
-            # A worker is silent while it loads the catalogue, which may hold a million ads.
+            "worker_class": "asgi",
+            # asyncio's own loop accepts all waiting connections at once, so one worker gets a
+            # client's whole pool. uvloop accepts one at a time, which spreads them.
+            "asgi_loop": "uvloop",
+            "asgi_lifespan": "off",
+            # A worker sends no heartbeat while it loads the catalogue, of up to a million ads.
             "timeout": 300,
-            "graceful_timeout": 15,
+            # The master kills a worker after this long, so it includes time to close the app.
+            "graceful_timeout": STOP_SECONDS + 5,
+            "post_worker_init": self._prepare_worker,
+            # Longer than the 60 seconds for which most proxies keep an idle connection.
             "keepalive": 75,
-            # The worker limits the head as a whole.
-            "limit_request_line": 0,
+            # A query may hold 8 KiB of text, which percent-encoding triples.
+            "limit_request_line": 64 * 1024,
+            # The peers whose X-Forwarded-Proto counts. Loopback is gunicorn's own default.
+            "forwarded_allow_ips": ",".join(
+                [os.environ.get("FORWARDED_ALLOW_IPS") or "127.0.0.1,::1"]
+                + [str(network) for network in settings.trusted_proxies]
+            ),
+            "root_path": os.environ.get("SCRIPT_NAME", ""),
             "loglevel": "warning" if demo else "info",
             "logger_class": logs.GunicornLogger,
             "proc_name": "adtarget",
@@ -64,8 +84,12 @@ class Server(BaseApplication):
         for name, value in self._options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Flask:
+    def load(self) -> BufferedFlask:
         """Called in each worker, after the fork."""
+        self._asgi = BufferedFlask(self.create_flask())
+        return self._asgi
+
+    def create_flask(self) -> Flask:
         from adtarget.web.app import create_app
         from adtarget.web.public import sample_site
 
@@ -80,9 +104,29 @@ class Server(BaseApplication):
         logging.basicConfig(handlers=[logs.json_handler()], force=True)
         super().run()
 
-    def is_quick(self, head: bytes) -> bool:
-        """Whether it waits for nothing but the embedded store, where reads never queue."""
-        return not self._settings.store and head.startswith(self.QUICK)
-
     def init(self, *arguments: Any) -> None:
-        """There is no command line to read."""
+        """Gunicorn reads its command line here, and this server has none."""
+
+    def _prepare_worker(self, worker: Any) -> None:
+        # Each slow client holds a file descriptor, and the usual soft limit is only 1,024.
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):  # macOS reports a hard limit that it does not allow.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        threading.Thread(target=self._quit_when_drained, args=[worker], daemon=True).start()
+
+    def _quit_when_drained(self, worker: Any) -> None:
+        """After SIGTERM, end the worker as soon as it has no request under way.
+
+        Gunicorn would also wait for idle keep-alive connections, until the master killed the
+        worker with its live figures unsaved. SIGQUIT ends that wait and still runs `worker_exit`.
+        """
+        while worker.alive:
+            time.sleep(0.25)
+        deadline = time.monotonic() + STOP_SECONDS
+        # The worker accepts connections for up to a second more, and their requests must arrive.
+        time.sleep(2)
+        while self._asgi.requests_under_way and time.monotonic() < deadline:
+            time.sleep(0.1)
+        # Raised in the event loop: once that has closed, the signal would kill the worker.
+        with suppress(RuntimeError):
+            worker.loop.call_soon_threadsafe(signal.raise_signal, signal.SIGQUIT)

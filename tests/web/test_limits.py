@@ -1,25 +1,38 @@
 """Limits and slow clients, against a real server."""
 
+import asyncio
+import re
 import resource
+import select
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 import requests
 
 from adtarget.domain import limits
+from adtarget.web import asgi
 from bench.harness import workers_of
 from tests.support.clients import KEY
 from tests.support.processes import eventually
+from tests.support.site import Site
 
 AUTHORISED = {"Authorization": f"Bearer {KEY}"}
 POST = f"POST /v1/clicks HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\n"
 BODY = '{"ip": "1.1.1.1", "adId": "a"}'
 
 
-@pytest.fixture
-def api(embedded):
-    api = embedded.serve(workers=1)
+@pytest.fixture(scope="module")
+def installation(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("limits")).empty()
+    yield site
+    site.close()
+
+
+@pytest.fixture(scope="module")
+def api(installation):
+    """One worker, which must last through every test within 1 GiB."""
+    api = installation.serve(workers=1)
     [worker] = workers_of(api.server)
     resource.prlimit(worker, resource.RLIMIT_DATA, (2**30, 2**30))
     yield api
@@ -41,8 +54,9 @@ def sent(api, text):
         POST + "Transfer-Encoding: chunked\r\n\r\n5\r\n{",
         POST + "Content-Length: 99999999\r\n\r\n{",
         "GET /healthz HTTP/1.0\r\n\r\n",
+        "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n",
     ],
-    ids=["silent", "headers", "body", "chunks", "too large", "never closes"],
+    ids=["silent", "headers", "body", "chunks", "too large", "never closes", "kept alive"],
 )
 def test_many_more_slow_clients_than_threads_starve_no_one(api, start):
     with ExitStack() as clients:
@@ -53,6 +67,41 @@ def test_many_more_slow_clients_than_threads_starve_no_one(api, start):
         assert requests.get(api.target + "/healthz", timeout=10).ok
 
 
+def test_clients_that_never_read_a_large_answer_starve_no_one(api):
+    [script] = re.findall(r'src="(\S+bundle.js)"', api.call("GET", "/docs").text)
+    with ExitStack() as clients:
+        for _ in range(asgi.THREADS + 4):
+            # Five copies are more than the kernel's socket buffers hold.
+            client = sent(api, f"GET {script} HTTP/1.1\r\nHost: x\r\n\r\n" * 5)
+            assert clients.enter_context(client).recv(12) == b"HTTP/1.1 200"
+
+        assert requests.get(api.target + "/healthz", timeout=10).ok
+
+
+def test_unfinished_bodies_take_bounded_memory_and_let_a_whole_one_by(api):
+    almost = f"{POST}Content-Length: {limits.BODY_BYTES}\r\n\r\n" + " " * (limits.BODY_BYTES - 1)
+    with ExitStack() as stack:
+        clients = [stack.enter_context(sent(api, "")) for _ in range(40)]
+        for client in clients:
+            with suppress(ConnectionError):
+                client.sendall(almost.encode())
+
+        answered, _, _ = select.select(clients, [], [], 10)
+        assert answered[0].recv(12) == b"HTTP/1.1 503"
+        assert api.click(ip="3.3.3.3", adId="other")["stored"]
+
+
+def test_a_body_that_stalls_gets_408(embedded, monkeypatch):
+    monkeypatch.setattr(asgi, "BODY_SECONDS", 0.01)
+    server = asgi.BufferedFlask(embedded.api.target)
+    scope = {"type": "http", "headers": [(b"content-length", b"9")]}
+    from_client, to_client = asyncio.Queue(), asyncio.Queue()
+
+    asyncio.run(server(scope, from_client.get, to_client.put))
+
+    assert to_client.get_nowait()["status"] == 408
+
+
 def test_a_request_that_comes_in_pieces_or_behind_another_is_served(api):
     with sent(api, f"{POST}Expect: 100-continue\r\nContent-Length: {len(BODY)}\r\n\r\n") as client:
         heard = bytearray(client.recv(1000))
@@ -60,7 +109,7 @@ def test_a_request_that_comes_in_pieces_or_behind_another_is_served(api):
         client.sendall(BODY.encode() + b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
         eventually(lambda: heard.extend(client.recv(1000)) or b'"ok"' in heard)
 
-    assert b"201 CREATED" in heard
+    assert b"HTTP/1.1 201" in heard
     pieces = (piece.encode() for piece in BODY.partition(","))
     assert requests.post(api.target + "/v1/clicks", pieces, headers=AUTHORISED).status_code == 201
 
@@ -84,17 +133,20 @@ def test_a_trailer_and_the_longest_query_are_served(api):
     with sent(api, POST + chunks) as client:
         assert client.recv(1000).startswith(b"HTTP/1.1 201")
 
-    assert api.push(ip="1.1.1.1", q="沙" * (limits.TEXT_BYTES // 3)).ids == []
+    assert (
+        api.call("GET", "/v1/push", ip="1.1.1.1", q="沙" * (limits.TEXT_BYTES // 3)).status == 200
+    )
     assert api.call("GET", "/v1/push", ip="1.1.1.1", q="x" * (limits.TEXT_BYTES + 1)).status == 422
 
 
-def test_a_click_that_waits_for_the_embedded_store_holds_up_no_push(api, embedded):
-    api.ad("a")
-    with embedded.store.grouped():
-        client = sent(api, f"{POST}Connection: close\r\nContent-Length: {len(BODY)}\r\n\r\n{BODY}")
-        # Were the click waiting in the event loop, it would fail before these were answered.
-        assert all(api.push(ip="1.1.1.1").reasons == {"fallback"} for _ in range(5))
+def test_a_click_that_waits_for_the_embedded_store_holds_up_no_push(api, installation):
+    api.ad("b")
+    body = '{"ip": "4.4.4.4", "adId": "b"}'
+    with installation.store.grouped():
+        client = sent(api, f"{POST}Content-Length: {len(body)}\r\n\r\n{body}")
+        # Were the click blocking the whole worker, it would time out before these were answered.
+        assert all(api.push(ip="4.4.4.4").reasons == {"fallback"} for _ in range(5))
 
     with client:
         assert client.recv(1000).startswith(b"HTTP/1.1 201")
-    assert api.delivered()["a"]["clicks"] == 1
+    assert api.delivered()["b"]["clicks"] == 1

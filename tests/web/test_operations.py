@@ -1,14 +1,20 @@
 import json
+import logging
 import signal
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
+import requests
 
 from adtarget.cli.schema import schema_files
+from adtarget.web.logs import json_handler
 from tests.support.clients import KEY, Api
 from tests.support.needs import ROOT
+from tests.support.processes import eventually
 
 
 @pytest.mark.parametrize("key", [None, "wrong", "é"])
@@ -80,6 +86,44 @@ def test_metrics_add_up_over_workers_and_a_reload_drops_no_request(embedded):
     assert 'adtarget_request_seconds_count{route="/v1/push",status="200"} 200.0' in metrics
     log = [json.loads(line) for line in api.server.log.read_text().splitlines() if line[0] == "{"]
     assert sum("Booting worker" in entry["message"] for entry in log) == 6
+
+
+def test_a_stop_answers_what_is_under_way_and_does_not_wait_for_idle_connections(embedded):
+    server = embedded.serve(workers=1).server
+    body = b'{"ip": "1.1.1.1", "adId": "a"}'
+    head = f"POST /v1/clicks HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\n"
+    head += f"Expect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+
+    with requests.Session() as idle, socket.create_connection(("127.0.0.1", server.port)) as slow:
+        idle.get(server.url + "/healthz")
+        slow.sendall(head.encode())
+        assert slow.recv(1000).startswith(b"HTTP/1.1 100")
+        server.process.terminate()
+        eventually(lambda: "Waiting for 2 connections" in server.log.read_text())
+        time.sleep(2.5)  # By now a worker with no request under way would have gone.
+        slow.sendall(body)
+
+        assert slow.recv(1000).startswith(b"HTTP/1.1 201")
+        assert server.process.wait(60) == 0
+    assert "Quick shutdown requested" in server.log.read_text()
+    assert '"level": "error"' not in server.log.read_text()
+
+
+def test_a_log_line_is_json_with_a_trace_only_for_an_exception():
+    error = ValueError("bad")
+    plain = logging.makeLogRecord(
+        {"name": "a.b", "levelname": "INFO", "msg": "沙\n%s", "args": "\udc80", "created": 1.5}
+    )
+    failed = logging.makeLogRecord({"levelname": "ERROR", "exc_info": (ValueError, error, None)})
+
+    assert json.loads(json_handler().format(plain)) == {
+        "time": "1970-01-01T00:00:01.500Z",
+        "level": "info",
+        "source": "a.b",
+        "pid": plain.process,
+        "message": "沙\n\udc80",
+    }
+    assert json.loads(json_handler().format(failed))["trace"] == "ValueError: bad"
 
 
 def test_schemathesis_finds_no_server_error(embedded, tmp_path):

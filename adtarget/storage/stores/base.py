@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from contextvars import ContextVar
 from typing import Protocol, TypeVar
 
 from adtarget.domain.errors import Problem
@@ -24,14 +23,6 @@ class StoreUnavailable(Problem):
     """The store did not answer. A write that fails this way may be applied all the same."""
 
 
-class WouldWait(BaseException):
-    """A `hurried` write was not begun. It is no error, so it passes every handler of errors."""
-
-
-hurried = ContextVar("hurried", default=False)
-"""Set by a caller that others are waiting for, and that can hand its work to a thread."""
-
-
 class Store(Protocol):
     def families(self) -> dict[str, set[str]]:
         """Every table, with its column families."""
@@ -47,12 +38,12 @@ class Store(Protocol):
     def scan(
         self, table: str, start: bytes = b"", stop: bytes | None = None
     ) -> Iterator[tuple[bytes, Row]]:
-        """Rows in key order, from `start` to before `stop`. The reader may take any time."""
+        """Rows in key order, from `start` to before `stop`. A slow reader never times out."""
 
     def put(self, table: str, changes: Changes, timestamp: int | None = None) -> None:
         """Write cells. The highest timestamp wins, and of equal ones the later write.
 
-        A `timestamp` that is not after a delete of the row may or may not be hidden by it.
+        If the row was deleted at or after `timestamp`, the cells may or may not be visible.
         """
 
     def swap(
@@ -60,20 +51,20 @@ class Store(Protocol):
     ) -> bool:
         """Write one cell if it holds `expected`. An empty cell counts as absent.
 
-        HBase can apply the write and still answer false, so read before going on.
+        HBase can apply the write and still answer false, so read the cell again after a false.
         """
 
     def delete(self, table: str, keys: Collection[bytes], until: int | None = None) -> None:
         """Remove rows, or their cells dated up to `until`. Whatever is written next is kept."""
 
     def tick(self) -> None:
-        """Make sure that whatever is written next wins over every cell read so far."""
+        """Wait until the next write will get a later timestamp than any cell read so far."""
 
     def grouped(self) -> AbstractContextManager[None]:
         """A hint that the calls within belong together. Nothing may rely on it for atomicity."""
 
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """Do work that calls the store for each item, side by side where that is faster."""
+        """Do work that calls the store for each item, in parallel where that is faster."""
 
     def flush(self) -> None:
         """Sync what has been written to disk, where that is up to the client."""

@@ -92,7 +92,7 @@ class HBaseStore:
                         batch.put(key, cells)
 
         if changes:
-            # Sent again without a timestamp, it could overwrite what another wrote in between.
+            # Retrying a put that has no timestamp could overwrite another client's newer write.
             self._pool.call(send, repeatable=timestamp is not None, timeout=_timeout_for(changes))
 
     def swap(
@@ -109,7 +109,7 @@ class HBaseStore:
         rows = self.get(table, keys)
         if not rows:
             return
-        # Dated, so that a delete which times out and lands late spares what was written since.
+        # With a timestamp, a delete that times out and is applied late keeps newer cells.
         newest = until or max(timestamp for row in rows.values() for _, timestamp in row.values())
 
         def send(connection: happybase.Connection) -> None:
@@ -134,7 +134,7 @@ class HBaseStore:
             return list(threads.map(work, items))
 
     def flush(self) -> None:
-        """HBase sees to that."""
+        """Nothing to do: HBase syncs its own log."""
 
     def close(self) -> None:
         self._pool.close()

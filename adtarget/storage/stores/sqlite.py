@@ -2,7 +2,6 @@
 
 import sqlite3
 import threading
-import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cache
@@ -20,28 +19,24 @@ from adtarget.storage.stores.base import (
     Row,
     StoreUnavailable,
     T,
-    WouldWait,
-    hurried,
     scan_in_pages,
 )
 
 _LOCK_SECONDS = 30
-_HURRIED_SECONDS = 0.05
+_CHECKPOINT_WAIT_SECONDS = 0.05
 _KEYS_PER_QUERY = 500
 _LOG_PAGES = 24_000
-_WITHIN = nullcontext()
 
 
 class SQLiteStore:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._local = threading.local()
-        # SQLite makes a waiting writer sleep and poll. Threads do better to queue here.
+        # A writer that waits in SQLite sleeps and polls. Waiting on this lock wakes it at once.
         self._writing = threading.Lock()
-        self._crowded_until = 0.0
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Switching to WAL does not wait for other connections as a write does.
-        with FileLock(path.with_suffix(".lock")), self._failing():
+        # Switching to WAL fails at once if another process is doing so, hence the file lock.
+        with FileLock(path.with_suffix(".lock")), self._errors_as_unavailable():
             self._db.execute("PRAGMA page_size = 8192")
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute(
@@ -53,7 +48,7 @@ class SQLiteStore:
 
     def families(self) -> dict[str, set[str]]:
         tables: dict[str, set[str]] = {}
-        with self._failing():
+        with self._errors_as_unavailable():
             for table, family in self._db.execute("SELECT name, family FROM families"):
                 tables.setdefault(table, set()).add(family)
         return tables
@@ -73,14 +68,12 @@ class SQLiteStore:
     ) -> dict[bytes, Row]:
         rows: dict[bytes, Row] = {}
         wanted = list(keys)
-        try:
+        with self._errors_as_unavailable():
             for first in range(0, len(wanted), _KEYS_PER_QUERY):
                 some = wanted[first : first + _KEYS_PER_QUERY]
-                cells = self._db.execute(_selecting(table, len(some)), some)
+                cells = self._db.execute(_select_by_keys(table, len(some)), some)
                 for key, column, value, timestamp in cells:
                     rows.setdefault(key, {})[column] = (value, timestamp)
-        except sqlite3.Error as error:
-            raise self._away(error) from error
         return rows
 
     def scan(
@@ -90,7 +83,10 @@ class SQLiteStore:
         query = f'SELECT * FROM "{table}" WHERE key >= ? {bound} ORDER BY key'
 
         def page(first: bytes) -> list[tuple[bytes, Row]]:
-            with self._failing(), closing(self._db.execute(query, (first, *limits))) as cells:
+            with (
+                self._errors_as_unavailable(),
+                closing(self._db.execute(query, (first, *limits))) as cells,
+            ):
                 return list(islice(_as_rows(cells), SCAN_PAGE))
 
         return scan_in_pages(page, start)
@@ -123,25 +119,28 @@ class SQLiteStore:
             return self._db.execute(query, given).rowcount == 1
 
     def delete(self, table: str, keys: Collection[bytes], until: int | None = None) -> None:
-        doomed = [(key, until) for key in keys]
+        deletions = [(key, until) for key in keys]
         with self.grouped():
             self._db.executemany(
-                f'DELETE FROM "{table}" WHERE key = ? AND ts <= ifnull(?, ts)', doomed
+                f'DELETE FROM "{table}" WHERE key = ? AND ts <= ifnull(?, ts)', deletions
             )
 
     def tick(self) -> None:
-        """No write lands late here, so the later of two equal timestamps is the newer."""
+        """Nothing to wait for: writes apply in order, and of equal timestamps the later wins."""
 
     def grouped(self) -> AbstractContextManager[None]:
         """One transaction, which costs far less than one for each call."""
-        return _WITHIN if self._db.in_transaction else self._transaction()
+        return nullcontext() if self._db.in_transaction else self._transaction()
 
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return [work(item) for item in items]
 
     def flush(self) -> None:
-        """Rewinding the log holds up writers, so it is done seldom, with little left to sync."""
-        with self._failing(), _patience(self._db, _HURRIED_SECONDS):
+        """Copy the write-ahead log into the database, and restart the log once it is long.
+
+        A restart blocks writers, so two passive checkpoints first leave it little to copy.
+        """
+        with self._errors_as_unavailable(), _busy_timeout(self._db, _CHECKPOINT_WAIT_SECONDS):
             [(_, pages, _)] = self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
             if pages > _LOG_PAGES // 2:
                 for mode in ("PASSIVE", "PASSIVE", "RESTART"):
@@ -154,44 +153,9 @@ class SQLiteStore:
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         db = self._db
-        try:
-            if hurried.get():
-                self._begin_soon(db)
-            else:
-                self._begin(db)
-            try:
-                with db:
-                    yield
-            finally:
-                self._writing.release()
-        except sqlite3.Error as error:
-            raise self._away(error) from error
-
-    def _begin(self, db: sqlite3.Connection) -> None:
-        self._writing.acquire()
-        try:
+        with self._errors_as_unavailable(), self._writing, db:
             db.execute("BEGIN IMMEDIATE")
-        except BaseException:
-            self._writing.release()
-            raise
-
-    def _begin_soon(self, db: sqlite3.Connection) -> None:
-        """SQLite's own shortest wait is longer than a click's whole transaction."""
-        now = time.monotonic()
-        if now < self._crowded_until:
-            raise WouldWait
-        if self._writing.acquire(timeout=_HURRIED_SECONDS):
-            with _patience(db, 0):
-                while not db.in_transaction and time.monotonic() < now + _HURRIED_SECONDS:
-                    try:
-                        db.execute("BEGIN IMMEDIATE")
-                    except sqlite3.Error:
-                        time.sleep(0.00005)
-            if db.in_transaction:
-                return
-            self._writing.release()
-        self._crowded_until = now + 5 * _HURRIED_SECONDS
-        raise WouldWait
+            yield
 
     @property
     def _db(self) -> sqlite3.Connection:
@@ -199,10 +163,10 @@ class SQLiteStore:
         try:
             db: sqlite3.Connection = self._local.db
         except AttributeError:
-            with self._failing():
+            with self._errors_as_unavailable():
                 db = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, isolation_level=None)
                 db.execute("PRAGMA synchronous = NORMAL")
-                # Rarely reached in a server, where `flush` does it with no request waiting.
+                # High, so that in a server `flush` checkpoints first and no request has to.
                 db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
             if threading.current_thread() is threading.main_thread():
                 # Commands write large batches, which would spill out of the default cache.
@@ -211,19 +175,16 @@ class SQLiteStore:
         return db
 
     @contextmanager
-    def _failing(self) -> Iterator[None]:
+    def _errors_as_unavailable(self) -> Iterator[None]:
         try:
             yield
         except sqlite3.Error as error:
-            raise self._away(error) from error
-
-    def _away(self, error: sqlite3.Error) -> StoreUnavailable:
-        return StoreUnavailable(f"the embedded store {self._path} failed: {error}")
+            raise StoreUnavailable(f"the embedded store {self._path} failed: {error}") from error
 
 
 @contextmanager
-def _patience(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
-    """How long SQLite itself waits for a lock."""
+def _busy_timeout(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+    """Change how long SQLite waits for a lock, within the block."""
     db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
     try:
         yield
@@ -232,7 +193,7 @@ def _patience(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
 
 
 @cache
-def _selecting(table: str, keys: int) -> str:
+def _select_by_keys(table: str, keys: int) -> str:
     return f'SELECT * FROM "{table}" WHERE key IN ({",".join("?" * keys)})'
 
 

@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any
 
 import happybase
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, stop_after_delay
 from thriftpy2.protocol.cybin import ProtocolError  # type: ignore[attr-defined]
 from thriftpy2.protocol.exc import TProtocolException
 from thriftpy2.thrift import TException
@@ -19,6 +20,7 @@ from adtarget.domain.settings import HBaseAddress
 from adtarget.storage.stores.base import R, StoreUnavailable
 
 TIMEOUT_SECONDS = 5.0
+_SHORTEST_TRY_SECONDS = 0.005
 
 
 class Refused(StoreUnavailable):
@@ -63,7 +65,7 @@ class _Server:
             self._probing.release()
 
     def _probe(self) -> None:
-        """Where another server can take the calls, none is risked on this one."""
+        """Find out whether this server has recovered, while the others take the real calls."""
         try:
             self._call(lambda connection: connection.tables(), TIMEOUT_SECONDS)
         except StoreUnavailable:
@@ -71,7 +73,7 @@ class _Server:
         finally:
             self._probing.release()
 
-    def _mismatch(self) -> str:
+    def _protocol_hint(self) -> str:
         if self._has_answered:
             return ""
         return (
@@ -88,11 +90,11 @@ class _Server:
             connection.close()
             self._stalled = self._stalled or self._has_peers or timeout >= TIMEOUT_SECONDS
             raise StoreUnavailable(
-                f"{self} did not answer within {timeout:.2g} s{self._mismatch()}"
+                f"{self} did not answer within {timeout:.2g} s{self._protocol_hint()}"
             ) from error
         except (TTransportException, TProtocolException, ProtocolError, OSError) as error:
             connection.close()
-            raise _Dropped(f"{self} closed the connection{self._mismatch()}") from error
+            raise _Dropped(f"{self} closed the connection{self._protocol_hint()}") from error
         except TException as error:
             connection.close()
             raise Refused(self._address, error) from error
@@ -106,7 +108,7 @@ class _Server:
                 connection = self._idle.pop()
             except IndexError:
                 return self._connect(timeout)
-            # Thrift closes idle sockets. Seen now, that costs no retry, which a write cannot have.
+            # Thrift closes idle sockets. Check before sending, as some writes cannot be retried.
             closed = select.poll()
             closed.register(connection.socket, select.POLLIN)
             if not closed.poll(0):
@@ -139,7 +141,7 @@ class _Server:
 
 
 class Pool:
-    """Connects on first use, and so after any fork."""
+    """Connects on first use, so a forked worker never shares its parent's sockets."""
 
     def __init__(self, address: HBaseAddress) -> None:
         self._servers = [_Server(address, host, port) for host, port in address.servers]
@@ -152,19 +154,22 @@ class Pool:
         repeatable: bool,
         timeout: float = TIMEOUT_SECONDS,
     ) -> R:
-        """Run `work`, and again after a broken connection only if it is `repeatable`."""
+        """Run `work` on the servers in turn. Once sent, it is retried only if `repeatable`."""
         deadline = time.monotonic() + timeout
         first = next(self._turns)
-        last = first + len(self._servers)
-        for turn in count(first):
-            try:
-                return self._servers[turn % len(self._servers)].call(work, timeout)
-            except (_NotSent, _Dropped) as error:
-                timeout = deadline - time.monotonic()
-                safe = repeatable or isinstance(error, _NotSent)
-                if not safe or turn == last or timeout < 0.005:
-                    raise
-        raise AssertionError
+        turns = count(first)
+
+        def on_next_server() -> R:
+            turn = next(turns)
+            left = max(deadline - time.monotonic(), _SHORTEST_TRY_SECONDS)
+            server = self._servers[turn % len(self._servers)]
+            return server.call(work, timeout if turn == first else left)
+
+        return Retrying(
+            retry=retry_if_exception_type((_NotSent, _Dropped) if repeatable else _NotSent),
+            stop=stop_after_attempt(len(self._servers) + 1) | stop_after_delay(timeout),
+            reraise=True,
+        )(on_next_server)
 
     def close(self) -> None:
         for server in self._servers:
