@@ -7,6 +7,8 @@ x-adtarget: &adtarget
     # No value: passed through when set on the host, generated otherwise.
     ADTARGET_API_KEY:
     ADTARGET_REDIS_URL: redis://redis:6379
+    # Docker gives nginx an address in one of these. The API publishes no port of its own.
+    ADTARGET_TRUSTED_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
   volumes:
     - home:/data
 
@@ -61,8 +63,6 @@ services:
     depends_on:
       init:
         condition: service_completed_successfully
-    ports:
-      - 127.0.0.1:${ADTARGET_PORT:-8000}:8000
     healthcheck:
       test:
         - CMD
@@ -73,6 +73,24 @@ services:
       timeout: 10s
       start_period: 30s
 
+  nginx:
+    image: nginx:1.28
+    restart: unless-stopped
+    depends_on:
+      api:
+        condition: service_started
+        # nginx looks up the API's address only when it starts.
+        restart: true
+    ports:
+      - 127.0.0.1:${ADTARGET_PORT:-8000}:8000
+      - ${ADTARGET_TLS_BIND:-127.0.0.1:8443}:8443
+    volumes:
+      - ./nginx/adtarget.conf:/etc/nginx/conf.d/default.conf:ro
+      # The image runs the scripts in this folder before it starts nginx.
+      - ./nginx/certificate.sh:/docker-entrypoint.d/40-certificate.sh:ro
+      - ${ADTARGET_TLS_FOLDER:-tls}:/etc/nginx/tls
+
 volumes:
   hbase:
   home:
+  tls:

@@ -1,0 +1,163 @@
+"""The shipped nginx configuration, with real TLS, in front of a real server."""
+
+import socket
+import subprocess
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import pytest
+import requests
+
+from adtarget.domain import limits
+from tests.support.clients import BROWSER, KEY
+from tests.support.needs import ROOT, program
+from tests.support.processes import eventually, free_port
+from tests.support.site import Site
+
+# Three addresses on loopback. nginx's is not 127.0.0.1, which gunicorn trusts of its own accord.
+VISITOR, PROXY, FORGED = "127.0.0.7", "127.0.0.2", "127.0.0.9"
+LANDING_PAGE = "https://shop.example/" + "x" * 8000
+MAIN_CONFIGURATION = f"""
+daemon off; master_process off; pid nginx.pid; events {{}}
+http {{
+    client_body_temp_path body; proxy_temp_path proxy;
+    fastcgi_temp_path fastcgi; scgi_temp_path scgi; uwsgi_temp_path uwsgi;
+    proxy_bind {PROXY};
+    include adtarget.conf;
+}}
+"""
+
+
+class FromVisitor(requests.adapters.HTTPAdapter):
+    def init_poolmanager(self, *arguments, **options):
+        super().init_poolmanager(*arguments, source_address=(VISITOR, 0), **options)
+
+
+class Proxy(NamedTuple):
+    http: str
+    https: str
+    session: requests.Session
+
+
+def make_certificate(folder):
+    subprocess.run([ROOT / "nginx/certificate.sh", folder], check=True, capture_output=True)
+
+
+@contextmanager
+def nginx(folder, api_port):
+    """Only the three addresses in the shipped file are changed."""
+    command = [program("nginx"), "-p", folder, "-c", folder / "nginx.conf", "-e", "stderr"]
+    plain, tls = free_port(), free_port()
+    shipped = (ROOT / "nginx/adtarget.conf").read_text()
+    for theirs, ours in {
+        "server api:8000": f"server 127.0.0.1:{api_port}",
+        "listen 8000": f"listen 127.0.0.1:{plain}",
+        "listen 8443": f"listen 127.0.0.1:{tls}",
+    }.items():
+        assert theirs in shipped
+        shipped = shipped.replace(theirs, ours)
+    (folder / "adtarget.conf").write_text(shipped)
+    (folder / "nginx.conf").write_text(MAIN_CONFIGURATION)
+    (folder / "tls").mkdir()
+    make_certificate(folder / "tls")
+
+    def listens():
+        assert process.poll() is None
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", tls)) == 0
+
+    session = requests.Session()
+    session.trust_env, session.verify = False, str(folder / "tls/fullchain.pem")
+    session.headers.update({"Authorization": f"Bearer {KEY}", "User-Agent": BROWSER})
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, FromVisitor())
+    with session, subprocess.Popen(command) as process:
+        try:
+            eventually(listens)
+            yield Proxy(f"http://127.0.0.1:{plain}", f"https://127.0.0.1:{tls}", session)
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("site")).empty()
+    site.api.ad("sofa", url=LANDING_PAGE)
+    site.api.ad("sedan", "Cars", "9.00")
+    yield site.serve(workers=1, ADTARGET_TRUSTED_PROXIES=PROXY)
+    site.close()
+
+
+@pytest.fixture(scope="module")
+def proxy(api, tmp_path_factory):
+    with nginx(tmp_path_factory.mktemp("nginx"), api.server.port) as proxy:
+        yield proxy
+
+
+@pytest.mark.parametrize(("scheme", "claimed"), [("https", "http"), ("http", "https")])
+def test_the_true_address_and_scheme_arrive_whatever_the_client_claims(api, proxy, scheme, claimed):
+    api.click(ip=VISITOR, adId="sofa")
+    api.click(ip=FORGED, adId="sedan")
+    url = getattr(proxy, scheme)
+    forged = {"X-Forwarded-For": FORGED, "X-Forwarded-Proto": claimed, "X-Forwarded-Ssl": "on"}
+
+    frame = proxy.session.get(f"{url}/serve", headers=forged).text
+
+    assert "sofa" in frame
+    assert "sedan" not in frame
+    assert f'href="{url}/c/' in frame
+
+
+def test_a_client_that_goes_round_nginx_is_not_believed(api, proxy):
+    api.click(ip=VISITOR, adId="sofa")
+    api.click(ip=FORGED, adId="sedan")
+    forged = {"X-Forwarded-For": FORGED, "X-Forwarded-Proto": "https"}
+
+    frame = proxy.session.get(f"{api.target}/serve", headers=forged).text
+
+    assert "sedan" not in frame
+    assert f'href="{api.target}/c/' in frame
+
+
+def test_the_longest_query_and_redirect_and_an_escaped_id_pass(api, proxy):
+    query = {"ip": "1.1.1.1", "adHy": "Furniture", "track": "true", "q": "沙" * 2730}
+    [ad] = proxy.session.get(f"{proxy.https}/v1/push", params=query).json()["ads"]
+    api.ad("a//b/related", "Toys", "0.01")
+
+    redirect = proxy.session.get(ad["clickUrl"], allow_redirects=False)
+    escaped = proxy.session.get(f"{proxy.https}/v1/ads/a%2F%2Fb%2Frelated")
+
+    assert redirect.headers["Location"] == LANDING_PAGE
+    assert escaped.json()["adId"] == "a//b/related"
+
+
+def test_the_body_limit_is_the_same_as_without_nginx(api, proxy):
+    fits = '{"ip": "2.2.2.2", "adId": "sofa"}'.ljust(limits.BODY_BYTES)
+
+    assert proxy.session.post(f"{proxy.https}/v1/clicks", fits).status_code == 201
+    refused = proxy.session.post(f"{proxy.https}/v1/clicks", fits + " ")
+    direct = api.call("POST", "/v1/clicks", data=fits + " ")
+    assert (refused.status_code, refused.json()) == (413, direct.json)
+    assert refused.headers["Content-Type"] == "application/json"
+
+
+def test_metrics_are_served_only_on_the_plain_port(proxy):
+    assert "adtarget_ads" in proxy.session.get(f"{proxy.http}/metrics").text
+    for path in ("/metrics", "//metrics"):
+        assert proxy.session.get(proxy.https + path).status_code == 404
+
+
+def test_with_the_server_down_the_answer_is_503_in_json(tmp_path):
+    with nginx(tmp_path, free_port()) as proxy:
+        reply = proxy.session.get(f"{proxy.https}/v1/push?ip=1.1.1.1")
+
+    assert (reply.status_code, reply.headers["Retry-After"]) == (503, "1")
+    assert "not answering" in reply.json()["error"]
+
+
+def test_a_certificate_that_is_there_is_kept(tmp_path):
+    (tmp_path / "fullchain.pem").write_text("mine")
+
+    make_certificate(tmp_path)
+
+    assert {file.name: file.read_text() for file in tmp_path.iterdir()} == {"fullchain.pem": "mine"}
