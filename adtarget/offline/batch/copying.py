@@ -1,6 +1,7 @@
 """Copies one key range of the ledger to Parquet. With Spark, this runs on the executors."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,11 +50,17 @@ def write_rows(path: Path, columns: dict[str, str], rows: Iterable[Sequence[Any]
     lines = path.with_suffix(".jsonl")
     with lines.open("wb") as file:
         file.writelines(orjson.dumps(dict(zip(columns, row, strict=True))) + b"\n" for row in rows)
-    with duckdb.connect(config={"threads": 1}) as db:
+    with _database().cursor() as db:
         db.execute("SET enable_progress_bar = false")
         table = db.read_json(str(lines), columns=columns, format="newline_delimited")
         table.write_parquet(str(path))
     lines.unlink()
+
+
+@cache
+def _database() -> duckdb.DuckDBPyConnection:
+    """Opening one takes longer than writing a small day's file, so all writes share it."""
+    return duckdb.connect(config={"threads": 1, "enable_external_file_cache": False})
 
 
 def _row(stored: StoredEvent) -> tuple[Any, ...]:
