@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from contextlib import contextmanager, suppress
 
+import fsspec.config
 import pytest
 import requests
 import s3fs
@@ -33,7 +34,7 @@ def redis_url(tmp_path):
 
 
 @pytest.fixture
-def s3(tmp_path):
+def s3(tmp_path, monkeypatch):
     """The environment for a bucket on SeaweedFS."""
     ports = {name: free_port() for name in ("s3", "master", "volume", "filer")}
     flags = [f"-{name}.port={port}" for name, port in ports.items()]
@@ -58,6 +59,8 @@ def s3(tmp_path):
     with running(*command, env=clean_environment(**account)):
         eventually(is_listening, 90)
         s3fs.S3FileSystem(key="test", secret="test-secret", endpoint_url=url).mkdir("ads")
+        # fsspec reads its variables only when imported, and this process has imported it.
+        monkeypatch.setitem(fsspec.config.conf, "s3", {"endpoint_url": url})
         yield account | {
             "ADTARGET_SNAPSHOTS": "s3://ads/snapshots",
             "FSSPEC_S3_ENDPOINT_URL": url,
@@ -84,11 +87,9 @@ def everywhere(api, expected):
     return all(score(api) == expected for _ in range(20))
 
 
-def command(site, *arguments, **env):
+def command(site, *arguments):
     arguments = [sys.executable, "-m", "adtarget", *arguments]
-    return subprocess.Popen(
-        arguments, env=clean_environment(**site.env, **env), stderr=subprocess.PIPE
-    )
+    return subprocess.Popen(arguments, env=clean_environment(**site.env), stderr=subprocess.PIPE)
 
 
 def test_ten_swaps_under_load_fail_no_request(site, s3, redis_url):
@@ -111,8 +112,7 @@ def test_ten_swaps_under_load_fail_no_request(site, s3, redis_url):
     try:
         for n in range(1, 11):
             add_visitor(site, n)
-            with command(site, "build", **env) as build:
-                assert build.wait() == 0, build.stderr.read()
+            site.cli("build", **env)
             eventually(lambda n=n: everywhere(api, n))
     finally:
         done.set()

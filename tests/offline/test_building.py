@@ -99,6 +99,25 @@ def test_a_schedule_builds_again_and_again(embedded):
     assert ids[0] < ids[1]
 
 
+# The tables are tiny, so optimising and compiling a query would cost more than running it.
+SPARK_SETTINGS = """
+spark.sql.shuffle.partitions 1
+spark.sql.files.minPartitionNum 1
+spark.sql.adaptive.enabled false
+spark.sql.autoBroadcastJoinThreshold -1
+spark.sql.codegen.wholeStage false
+spark.sql.codegen.factoryMode NO_CODEGEN
+spark.sql.constraintPropagation.enabled false
+spark.sql.ui.explainMode simple
+spark.hadoop.mapreduce.fileoutputcommitter.algorithm.version 2
+spark.hadoop.mapreduce.fileoutputcommitter.marksuccessfuljobs false
+spark.locality.wait 0
+spark.ui.enabled false
+spark.driver.host 127.0.0.1
+spark.driver.bindAddress 127.0.0.1
+"""
+
+
 def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
     program("java")
     pick, api = Random(1).choice, on_hbase.api
@@ -108,20 +127,17 @@ def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
     rows = [
         f"u{pick(range(60))},ad{pick(range(42))},{pick(kinds)},o{pick(range(60))},q{pick(range(9))},"
         f"{pick(range(1, 6))},{pick('fm')},{1_700_000_000 + pick(range(200_000))}\n"
-        for _ in range(1150)
+        # Too few clicks for the ranker, which would only run the same queries again.
+        for _ in range(800)
     ]
     header = "userId,adId,type,orderId,query,rating,gender,time\n"
     on_hbase.cli("replay", on_hbase.file("log.csv", header + "".join(rows)))
     on_hbase.cli("erase", "user:u1")
-    (tmp_path / "spark-defaults.conf").write_text(
-        "spark.sql.shuffle.partitions 2\nspark.ui.enabled false\n"
-        "spark.sql.adaptive.enabled false\nspark.sql.codegen.wholeStage false\n"
-        "spark.driver.host 127.0.0.1\nspark.driver.bindAddress 127.0.0.1\n"
-    )
+    (tmp_path / "spark-defaults.conf").write_text(SPARK_SETTINGS)
     env = clean_environment(
         **on_hbase.env,
-        # Unlike local[2], this starts each executor as a process of its own.
-        ADTARGET_SPARK_MASTER="local-cluster[2,1,1024]",
+        # Unlike local[2], this starts the executor as a process of its own.
+        ADTARGET_SPARK_MASTER="local-cluster[1,2,1024]",
         ADTARGET_BUILD_FOLDER=tmp_path / "shared",
         SPARK_LOCAL_IP="127.0.0.1",
         SPARK_CONF_DIR=tmp_path,
@@ -133,5 +149,5 @@ def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
     assert done.returncode == 0, done.stderr[-4000:]
     spark, duck = json.loads(done.stdout), on_hbase.cli.json("build")
     assert (spark["engine"], duck["engine"]) == ("spark", "duckdb")
-    assert spark["events"] == duck["events"] > 1100
+    assert spark["events"] == duck["events"] > 780
     assert spark["content"] == duck["content"]

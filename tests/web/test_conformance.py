@@ -8,6 +8,7 @@ from tests.support.clients import KEY
 
 CHECKS = (
     "not_a_server_error",
+    "ignored_auth",
     "status_code_conformance",
     "content_type_conformance",
     "response_headers_conformance",
@@ -19,8 +20,9 @@ def test_every_answer_conforms_to_the_openapi_document(site, tmp_path):
     site.api.ad("sofa")
     url = site.serve(workers=1).target
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
-    command += ["--checks", ",".join(CHECKS), "--max-examples", "15", "--seed", "1"]
-    command += ["--max-redirects", "0", "--exclude-path", "/", "--phases", "examples,fuzzing"]
+    command += ["--checks", ",".join(CHECKS), "--max-examples", "10", "--seed", "1"]
+    command += ["--max-redirects", "0", "--exclude-path", "/"]
+    command += ["--phases", "examples,coverage,fuzzing"]
     command += ["--header", f"Authorization: Bearer {KEY}", "--no-shrink"]
 
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
