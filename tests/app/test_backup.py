@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from adtarget.reports.advice.feedback import Mark
 from tests.support.site import Site
 
 CLICK = {"ip": "1.1.1.1", "userId": "ann", "adId": "sofa", "eventId": "e1"}
@@ -54,3 +55,11 @@ def test_one_visitors_export_holds_theirs_alone(exported, embedded, tmp_path):
 
     assert counts == {"visitors": 1, "events": 1}
     assert json.loads((tmp_path / "ann/events.jsonl").read_text())["eventId"] == "e1"
+
+
+def test_an_export_holds_the_marks_that_merchants_put_on_suggestions(site, tmp_path):
+    site.api.app.feedback.mark("Velo", "products", "lock", Mark("dismissed", "text"))
+
+    site.cli("export", tmp_path / "export")
+
+    assert "dismissed" in (tmp_path / "export/meta.jsonl").read_text()

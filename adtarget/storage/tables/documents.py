@@ -17,7 +17,7 @@ from adtarget.storage.tables.layout import ACCOUNT, ADVERT, EVENT, META, SKETCH,
 Document = dict[str, Any]
 
 # These describe running processes and work under way, not the data.
-_NOT_EXPORTED = (b"feed", b"worker:", b"format", b"restoring", b"lease:")
+_NOT_EXPORTED = (b"feed", b"worker", b"format", b"restoring", b"lease")
 _AD_FAMILY = "adProperty:"
 
 
@@ -51,7 +51,7 @@ def _plain_rows(document: Document) -> Changes:
 
 
 def _meta(key: bytes, row: Row) -> Document | None:
-    return None if key.startswith(_NOT_EXPORTED) else _plain(key, row)
+    return None if key.partition(b":")[0] in _NOT_EXPORTED else _plain(key, row)
 
 
 def _ad(key: bytes, row: Row) -> Document:
