@@ -55,7 +55,9 @@ def load(site, name):
     return lambda flags: site.cli.json("report", "baskets", *flags.split())
 
 
-def test_adventureworks_baskets(embedded):
+def test_adventureworks_baskets(embedded, monkeypatch):
+    # Otherwise each report would copy the log's thousand days again, as they were just written.
+    monkeypatch.setattr("adtarget.offline.batch.archive._SETTLING", 0)
     report = load(embedded, "adventureworks")
 
     top = report("--top 20 --min-lines 2")

@@ -52,8 +52,10 @@ def write_rows(path: Path, columns: dict[str, str], rows: Iterable[Sequence[Any]
         file.writelines(orjson.dumps(dict(zip(columns, row, strict=True))) + b"\n" for row in rows)
     with _database().cursor() as db:
         db.execute("SET enable_progress_bar = false")
-        table = db.read_json(str(lines), columns=columns, format="newline_delimited")
-        table.write_parquet(str(path))
+        db.execute(
+            "COPY (FROM read_ndjson($lines, columns = $columns)) TO $path (FORMAT parquet)",
+            {"lines": str(lines), "columns": columns, "path": str(path)},
+        )
     lines.unlink()
 
 
