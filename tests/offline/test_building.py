@@ -118,9 +118,12 @@ spark.driver.bindAddress 127.0.0.1
 """
 
 
-def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
+@pytest.mark.parametrize(
+    "site", ["embedded", pytest.param("on_hbase", marks=pytest.mark.slow)], indirect=True
+)
+def test_spark_and_duckdb_give_the_same_snapshot(site, tmp_path):
     program("java")
-    pick, api = Random(1).choice, on_hbase.api
+    pick, api = Random(1).choice, site.api
     for n in range(40):
         api.ad(f"ad{n}", f"hy{n % 4}", comp=f"m{n % 7}", title=f"w{n % 9} 家具{n % 5}")
     kinds = ["click", "click", "view", "like", "purchase", "purchase", "rating", "search"]
@@ -131,11 +134,11 @@ def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
         for _ in range(800)
     ]
     header = "userId,adId,type,orderId,query,rating,gender,time\n"
-    on_hbase.cli("replay", on_hbase.file("log.csv", header + "".join(rows)))
-    on_hbase.cli("erase", "user:u1")
+    site.cli("replay", site.file("log.csv", header + "".join(rows)))
+    site.cli("erase", "user:u1")
     (tmp_path / "spark-defaults.conf").write_text(SPARK_SETTINGS)
     env = clean_environment(
-        **on_hbase.env,
+        **site.env,
         # Unlike local[2], this starts the executor as a process of its own.
         ADTARGET_SPARK_MASTER="local-cluster[1,2,1024]",
         ADTARGET_BUILD_FOLDER=tmp_path / "shared",
@@ -147,7 +150,7 @@ def test_spark_and_duckdb_give_the_same_snapshot_from_hbase(on_hbase, tmp_path):
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=900)
 
     assert done.returncode == 0, done.stderr[-4000:]
-    spark, duck = json.loads(done.stdout), on_hbase.cli.json("build")
+    spark, duck = json.loads(done.stdout), site.cli.json("build")
     assert (spark["engine"], duck["engine"]) == ("spark", "duckdb")
     assert spark["events"] == duck["events"] > 780
     assert spark["content"] == duck["content"]
