@@ -11,7 +11,7 @@ demo: .venv/.run
 
 # Three processes keep two cores busy, since the one that runs HBase's tests often waits.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 3 $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --durations 20 $(ARGS)
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -m slow $(ARGS)

@@ -5,6 +5,7 @@ import re
 import resource
 import select
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import pytest
@@ -97,7 +98,9 @@ def test_a_body_that_stalls_gets_408(embedded, monkeypatch):
     scope = {"type": "http", "headers": [(b"content-length", b"9")]}
     from_client, to_client = asyncio.Queue(), asyncio.Queue()
 
-    asyncio.run(server(scope, from_client.get, to_client.put))
+    # In a thread, since Playwright leaves its own event loop running in this one.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, server(scope, from_client.get, to_client.put)).result()
 
     assert to_client.get_nowait()["status"] == 408
 
