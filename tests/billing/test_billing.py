@@ -185,3 +185,18 @@ def test_a_click_refused_for_its_budget_makes_no_other_a_repeat(api):
     api.ok("PATCH", "/v1/ads/sofa", {"budget": "1"})
 
     assert api.click(ip="1.1.1.1", adId="sofa")["billed"]
+
+
+def test_a_write_that_lands_just_after_its_timeout_is_not_charged_again_by_the_retry(site):
+    api = site.worker(store=(store := Faulty(site.store)))
+    api.ad("sofa")
+
+    for n in range(1, 25):
+        click = {"ip": f"10.0.0.{n}", "adId": "sofa", "eventId": f"click{n}"}
+        store.fail_call(n)
+        api.call("POST", "/v1/clicks", click)
+        store.fail_at = None
+        store.land()
+        assert api.click(**click)["billed"]
+
+    assert api.app.accounts.read("sofa")[0].total == 24
