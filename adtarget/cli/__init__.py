@@ -6,11 +6,21 @@ from typing import Any
 import click
 
 from adtarget.cli import building, keys, loading, reports, serving, tables, upkeep
+from adtarget.cli.context import printable, tell
+from adtarget.domain import warnings
 from adtarget.domain.errors import Problem
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        with warnings.collecting() as messages:
+            try:
+                return self._invoke_with_plain_errors(ctx)
+            finally:
+                for message in messages:
+                    tell(f"Warning: {printable(message)}")
+
+    def _invoke_with_plain_errors(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except Problem as error:

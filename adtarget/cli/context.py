@@ -11,6 +11,7 @@ import orjson
 from rich.cells import cell_len
 
 from adtarget.app import App
+from adtarget.domain import warnings
 from adtarget.domain.settings import read_settings
 from adtarget.reports.sheet import cell_text
 
@@ -36,7 +37,9 @@ def tell(message: str) -> None:
     click.echo(message, err=True)
 
 
-def print_json(result: object) -> None:
+def print_json(result: Mapping[str, object]) -> None:
+    if messages := warnings.collected():
+        result = {**result, "warnings": messages}
     click.echo(orjson.dumps(result).decode())
 
 

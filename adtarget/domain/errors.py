@@ -11,10 +11,10 @@ class Invalid(Problem):
     def __init__(self, field: str, reason: str, value: object = None) -> None:
         self.field = field
         self.reason = reason
-        shown = "" if value is None else f' "{_shorten(value)}"'
+        shown = "" if value is None else f' "{shorten(value)}"'
         super().__init__(f"{field}{shown} {reason}")
 
 
-def _shorten(value: object) -> str:
+def shorten(value: object) -> str:
     text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:61])
     return text if len(text) <= 60 else text[:57] + "..."

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from flask import Blueprint, redirect, render_template, url_for
+from flask import Blueprint, flash, get_flashed_messages, redirect, render_template, url_for
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
+from adtarget.domain import warnings
 from adtarget.domain.errors import Invalid, Problem
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import app
@@ -22,10 +23,14 @@ _SECURITY_HEADERS = {
 def render_page(name: str, status: int = 200, **values: Any) -> Response:
     """Render `templates/console/NAME.html`. A `problem` value is shown as an alert at the top."""
     values |= {"snapshot": app.current.snapshot, "currency": app.settings.currency}
+    values["warnings"] = [*get_flashed_messages(category_filter=["warning"]), *warnings.collected()]
     return Response(render_template(f"console/{name}.html", **values), status, mimetype="text/html")
 
 
 def redirect_to(view: str, **values: Any) -> Response:
+    # They travel to the next page in the session's cookie, which holds 4 KB.
+    for message in warnings.collected()[:5]:
+        flash(message[:400], "warning")
     return redirect(url_for(f"console.{view}", **values), 303)
 
 
