@@ -53,7 +53,7 @@ def fill(home: Path, events: int) -> None:
     stream = islice(sessions(events, events // 10), events)
     while batch := list(islice(stream, 20_000)):
         app.ledger.mark_days(event.time for event in batch)
-        app.ledger.append_from_file(batch, lambda event: event)
+        app.ledger.append_from_file(batch, [None] * len(batch), lambda event: event)
     app.close()
 
 

@@ -9,6 +9,8 @@ import orjson
 
 from adtarget.app.core import Core
 from adtarget.billing.spending import Spending
+from adtarget.domain.warnings import warn
+from adtarget.reports.click_jumps import warn_of_click_jumps
 from adtarget.reports.delivery import Delivery
 from adtarget.reports.live import live
 from adtarget.reports.query import Report, ReportQuery
@@ -23,11 +25,16 @@ if TYPE_CHECKING:
 class Analysis:
     def __init__(self, core: Core) -> None:
         self._core = core
-        delivery = Delivery(
-            core.ledger, core.erasures, core.catalogue, core.clock, core.settings.currency
+        self._delivered = delivery = Delivery(
+            core.ledger,
+            core.erasures,
+            core.catalogue,
+            core.former_owners,
+            core.clock,
+            core.settings.currency,
         )
         self.reports: dict[str, Callable[[ReportQuery], Report]] = {
-            "delivery": delivery.delivery,
+            "delivery": self._delivery,
             "charges": delivery.charges,
             "audience": self._audience,
             "live": self._live,
@@ -43,7 +50,7 @@ class Analysis:
         archive = Archive(
             self._archive_folder, self._core.ledger, self._core.erasures, self._core.eraser, source
         )
-        return QuerySession(archive, self._core.settings)
+        return QuerySession(archive, self._core.former_owners, self._core.settings)
 
     def builder(self) -> "Builder":
         from adtarget.offline.builder import Builder
@@ -80,9 +87,21 @@ class Analysis:
             with self.session().engine():
                 pass
 
+    def warn_of_trouble(self) -> None:
+        """What the publisher should know, whichever figures they are reading."""
+        warn_of_click_jumps(self._core.figures)
+        for path in self._core.spool.set_aside():
+            warn(f"{path} held an event from a tracking link, and could not be read")
+
     @property
     def _archive_folder(self) -> Path:
         return (self._core.settings.build_folder or self._core.settings.home / "build") / "archive"
+
+    def _delivery(self, query: ReportQuery) -> Report:
+        # A merchant's key always names its merchant, and must not learn of the others.
+        if not query.comp:
+            self.warn_of_trouble()
+        return self._delivered.delivery(query)
 
     def _audience(self, query: ReportQuery) -> Report:
         from adtarget.offline.audience import audience
@@ -91,6 +110,7 @@ class Analysis:
 
     def _live(self, query: ReportQuery) -> Report:
         self._core.collector.save()
+        self.warn_of_trouble()
         return live(self._core.figures, query)
 
     def _baskets(self, query: ReportQuery) -> Report:

@@ -4,11 +4,13 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from filelock import FileLock, Timeout
 
 from adtarget.app.core import Core
 from adtarget.domain.errors import Problem
+from adtarget.reports.click_jumps import warn_of_click_jumps
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.storage.sync import follower
 from adtarget.storage.sync.scheduler import Scheduler
@@ -49,6 +51,9 @@ class BackgroundJobs:
         scheduler.repeat(
             "draining the spool", self._on_leader(self._core.link_recorder.drain), pause=0.5
         )
+        scheduler.repeat("sweeping", self._on_leader(self._core.sweep.run), pause=10, share=0.2)
+        jumps = self._on_leader(partial(warn_of_click_jumps, self._core.figures))
+        scheduler.repeat("looking for jumps in clicks", jumps, pause=60)
         scheduler.repeat("pruning", self._on_leader(self._prune), pause=600, share=0.01)
 
     def stop(self) -> None:
@@ -77,5 +82,5 @@ class BackgroundJobs:
         return job
 
     def _prune(self) -> None:
-        self._core.repeats.prune()
+        self._core.prune_counts()
         self._core.pairer.prune(self._core.clock.now())

@@ -1,6 +1,6 @@
 """The objects that every command and worker has, wired together."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from random import Random
 from secrets import token_hex
 
@@ -9,8 +9,13 @@ from filelock import FileLock
 from adtarget.app.check import StoreChecker
 from adtarget.app.keys import TOPIC as KEYS
 from adtarget.app.keys import Keys, key_hash
-from adtarget.billing.biller import Biller
-from adtarget.billing.repeat_clicks import RepeatClickFilter
+from adtarget.billing.biller import Biller, ClickRule
+from adtarget.billing.earlier_spend import warn_of_earlier_spend
+from adtarget.billing.invalid_traffic.late_clicks import LateClickFilter
+from adtarget.billing.invalid_traffic.merchant_limit import MerchantLimit
+from adtarget.billing.invalid_traffic.pace import PaceFilter
+from adtarget.billing.invalid_traffic.reopened import ReopenedLinks
+from adtarget.billing.invalid_traffic.repeat_clicks import RepeatClickFilter
 from adtarget.billing.spending import Spending
 from adtarget.catalogue import index
 from adtarget.catalogue.editor import AdEditor
@@ -23,7 +28,7 @@ from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.decision.snapshots.store import SnapshotStore
 from adtarget.decision.strategies import all_strategies
 from adtarget.domain.settings import Settings
-from adtarget.domain.times import Clock
+from adtarget.domain.times import DAY, Clock
 from adtarget.reports.advice.advisor import Advisor
 from adtarget.reports.advice.feedback import TOPIC as FEEDBACK
 from adtarget.reports.advice.feedback import Feedback
@@ -37,19 +42,25 @@ from adtarget.storage.tables.accounts import Accounts
 from adtarget.storage.tables.adverts import Adverts
 from adtarget.storage.tables.allowed_clicks import AllowedClicks
 from adtarget.storage.tables.feed import ChangeFeed
+from adtarget.storage.tables.former_owners import FormerOwners
 from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.meta import Meta
+from adtarget.storage.tables.paces import Paces
 from adtarget.storage.tables.sketches import Sketches
+from adtarget.storage.tables.sweep_marks import SweepMarks
 from adtarget.storage.tables.users import Users
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.tracking.link_recorder import LinkRecorder
 from adtarget.tracking.links import Links
+from adtarget.tracking.placement_names import UndeclaredPlacements
 from adtarget.tracking.recorder import Recorder
 from adtarget.tracking.sketches.collector import SketchCollector
 from adtarget.tracking.sketches.interest import InterestFilter
+from adtarget.tracking.sketches.interrupted import InterruptedEvents
 from adtarget.tracking.sketches.live import LiveFigures
 from adtarget.tracking.sketches.waits import EventPairer
 from adtarget.tracking.spool import Spool
+from adtarget.tracking.sweep import Sweep
 from adtarget.visitors.eraser import Eraser
 from adtarget.visitors.erasure_filter import TOPIC as ERASURES
 from adtarget.visitors.erasure_filter import ErasureFilter
@@ -70,6 +81,11 @@ class Core:
         self.adverts = Adverts(store, clock.zone)
         self.accounts = Accounts(store)
         self.ledger = Ledger(store, clock)
+        self.former_owners = FormerOwners(store, clock)
+        self.adverts.before_change += [
+            self.former_owners.note,
+            partial(warn_of_earlier_spend, self.accounts),
+        ]
 
         self.secrets = Secrets(Meta(store, "secret:"), settings.secret)
         self.keys = Keys(Meta(store, "key:"), self.feed, clock)
@@ -106,7 +122,13 @@ class Core:
         self.interest = InterestFilter(sketches, self.erasures)
         self.pairer = EventPairer(sketches, self.users, self.secrets)
         self.collector = SketchCollector(
-            sketches, self.interest, self.pairer, catalogue, self.erasures, clock
+            sketches,
+            self.interest,
+            self.pairer,
+            InterruptedEvents(self.ledger, clock),
+            catalogue,
+            self.erasures,
+            clock,
         )
 
         self.locator = GeoLocator(settings.geoip)
@@ -114,22 +136,42 @@ class Core:
         self.histories = HistoryWriter(
             self.users, self.erasures, catalogue.get, clock, settings.shared_users
         )
-        self.repeats = RepeatClickFilter(AllowedClicks(store), clock, settings.flood)
+        self._allowed_clicks, self._paces = AllowedClicks(store), Paces(store)
         self.biller = Biller(
-            self.ledger, self.accounts, self.repeats, catalogue, self.spending, self.feed, clock
+            store,
+            self.ledger,
+            self.accounts,
+            self._click_rules(),
+            catalogue,
+            self.spending,
+            self.feed,
+            clock,
         )
+        marks = SweepMarks(store, clock)
         self.recorder = Recorder(
             store,
             self.ledger,
+            marks,
+            catalogue,
             self.enricher,
             self.erasures,
             self.histories,
             self.biller,
             self.collector,
+            clock,
         )
+        self.sweep = Sweep(self.ledger, marks, self.enricher, self.histories, self.biller)
         self.links = Links(self.secrets)
         self.spool = Spool(settings.home / "spool")
-        self.link_recorder = LinkRecorder(self.recorder, self.spool, self.follower.store_is_slow)
+        self.link_recorder = LinkRecorder(
+            self.recorder,
+            self.ledger,
+            PaceFilter(self._paces, settings.visitor_pace, settings.network_pace),
+            ReopenedLinks(self._paces, settings.stored_repeats),
+            UndeclaredPlacements(Meta(store, "undeclared")),
+            self.spool,
+            self.follower.store_is_slow,
+        )
 
         self.search = Search(catalogue)
         random = Random()
@@ -155,6 +197,11 @@ class Core:
         else:
             layout.create_missing(self.store)
 
+    def prune_counts(self) -> None:
+        """Remove what the rules for invalid traffic counted over a day ago."""
+        for table in (self._allowed_clicks, self._paces):
+            table.prune(self.clock.now() - DAY)
+
     @property
     def ready(self) -> bool:
         return self.follower.loaded and self.current.ready
@@ -173,6 +220,15 @@ class Core:
     @cached_property
     def admin_key_hash(self) -> str:
         return key_hash(self.admin_key)
+
+    def _click_rules(self) -> list[ClickRule]:
+        settings, counts = self.settings, (self._allowed_clicks, self.secrets)
+        return [
+            LateClickFilter(settings.late_click_hours),
+            RepeatClickFilter(self._allowed_clicks, self.clock, settings.flood),
+            MerchantLimit("visitorLimit", lambda by: by.visitor, settings.visitor_clicks, *counts),
+            MerchantLimit("networkLimit", lambda by: by.network, settings.network_clicks, *counts),
+        ]
 
     def _warm_up(self, snapshot: Snapshot) -> None:
         """Load the models that pushes will use before the swap, so that no push waits for it."""

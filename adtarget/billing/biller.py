@@ -7,16 +7,18 @@ a retry finds its own charge in one place or the other.
 """
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Protocol
 
-from adtarget.billing.repeat_clicks import RepeatClickFilter
 from adtarget.billing.spending import Spending
 from adtarget.catalogue.index import TOPIC, Catalogue
 from adtarget.domain import times
 from adtarget.domain.ads import Ad
-from adtarget.domain.billing import Account, Charge, is_running
+from adtarget.domain.billing import Account, Charge, Deal, is_running
 from adtarget.domain.errors import Problem
 from adtarget.domain.events import IncomingEvent
+from adtarget.storage.stores.base import Store
 from adtarget.storage.tables.accounts import Accounts
 from adtarget.storage.tables.cells import Conflict, retry_conflicts
 from adtarget.storage.tables.feed import ChangeFeed
@@ -26,20 +28,30 @@ Decide = Callable[[Account, StoredEvent], Charge | None]
 """Gives the change to make to the account, a refusal, or None if there is nothing left to do."""
 
 
+class ClickRule(Protocol):
+    def refusal(self, incoming: IncomingEvent, stored: StoredEvent) -> str | None:
+        """Why the click may not be billed. If it may, the rule counts it."""
+
+    def release(self, incoming: IncomingEvent, stored: StoredEvent) -> None:
+        """Stop counting a click that this rule allowed, but that was not billed after all."""
+
+
 class Biller:
     def __init__(
         self,
+        store: Store,
         ledger: Ledger,
         accounts: Accounts,
-        repeats: RepeatClickFilter,
+        rules: Sequence[ClickRule],
         catalogue: Catalogue,
         spending: Spending,
         feed: ChangeFeed,
         clock: times.Clock,
     ) -> None:
+        self._store = store
         self._ledger = ledger
         self._accounts = accounts
-        self._repeats = repeats
+        self._rules = rules
         self._catalogue = catalogue
         self._spending = spending
         self._feed = feed
@@ -48,29 +60,22 @@ class Biller:
         self._locks = [threading.Lock() for _ in range(64)]
 
     def bill(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
-        event = stored.event
         if not stored.is_billable or stored.is_decided:
             return stored
-        ad = self._catalogue.get_fresh(event.ad_id or "")
-        reason = "unknown" if ad is None else None if is_running(ad, event.time) else "stopped"
-        reason = reason or self._repeats.refusal(incoming, stored)
-        if reason or ad is None:
-            return stored._replace(bill=self._ledger.refuse(stored.key, Charge(reason)))
-        day = self._clock.day(event.time)
-
-        def charge(account: Account, current: StoredEvent) -> Charge | None:
-            if current.is_decided:
-                return None
-            if refusal := account.refusal(ad, day):
-                return Charge(refusal)
-            amount = format(ad.money, "f")
-            return Charge(None, amount, ad.merchant, ad.industry, day, account.serial + 1)
-
-        account, settled = self._settle(ad.id, stored.key, charge)
-        if not settled.bill.amount:
-            self._repeats.release(incoming, stored)
-        self._announce_if_spent(ad, account, day)
-        return settled._replace(new=stored.new)
+        ad = self._catalogue.get_fresh(stored.event.ad_id or "")
+        if ad is None or not is_running(ad, stored.event.time):
+            return self._refused(stored, "stopped" if ad else "unknown")
+        allowing = []
+        for rule in self._rules:
+            if reason := rule.refusal(incoming, stored):
+                stored = self._refused(stored, reason)
+                break
+            allowing.append(rule)
+        else:
+            stored = self._charged(stored, ad)
+        for rule in () if stored.bill.amount else allowing:
+            rule.release(incoming, stored)
+        return stored
 
     def void(self, key: bytes) -> StoredEvent:
         """Take a charge back. Voiding it again changes nothing."""
@@ -88,9 +93,27 @@ class Biller:
         self._feed.publish(TOPIC, [ad_id])
         return stored
 
+    def _refused(self, stored: StoredEvent, reason: str) -> StoredEvent:
+        return stored._replace(bill=self._ledger.refuse(stored.key, Charge(reason)))
+
+    def _charged(self, stored: StoredEvent, ad: Ad) -> StoredEvent:
+        deal, day = stored.deal or Deal.of(ad), self._clock.day(stored.event.time)
+
+        def charge(account: Account, current: StoredEvent) -> Charge | None:
+            if current.is_decided:
+                return None
+            if refusal := account.refusal(ad, day, Decimal(deal.price)):
+                return Charge(refusal)
+            return Charge(None, deal.price, deal.comp, deal.industry, day, account.serial + 1)
+
+        account, settled = self._settle(ad.id, stored.key, charge)
+        self._announce_if_spent(ad, account, day)
+        return settled._replace(new=stored.new)
+
     @retry_conflicts
     def _settle(self, ad_id: str, key: bytes, decide: Decide) -> tuple[Account, StoredEvent]:
-        with self._locks[hash(ad_id) % len(self._locks)]:
+        # Always the store's transaction first and then the lock, or two threads could deadlock.
+        with self._store.grouped(), self._locks[hash(ad_id) % len(self._locks)]:
             account, cell = self._accounts.read(ad_id)
             stored = self._read_event(account, key)
             charge = decide(account, stored)
@@ -114,6 +137,7 @@ class Biller:
         return rows[key]
 
     def _announce_if_spent(self, ad: Ad, account: Account, day: str) -> None:
-        if account.refusal(ad, day) and not self._spending.account_of(ad.id).refusal(ad, day):
+        known = self._spending.account_of(ad.id)
+        if account.refusal(ad, day, ad.money) and not known.refusal(ad, day, ad.money):
             self._feed.publish(TOPIC, [ad.id])
             self._spending.update([ad.id])

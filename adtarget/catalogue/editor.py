@@ -55,6 +55,8 @@ class AdEditor:
 
     def announce_shell_edits(self) -> None:
         if changed := self._catalogue.differences():
+            old = {ad.id: ad for ad in map(self._catalogue.get, changed) if ad}
+            self._adverts.tell_of_change(old, self._adverts.get(old).values())
             self._feed.publish(TOPIC, changed)
 
     def _announce(self, ad_id: str) -> None:

@@ -21,8 +21,9 @@ def check(repair: bool, as_json: bool) -> None:
     app = open_app()
     if repair:
         app.eraser.purge()
-        app.repeats.prune()
+        app.prune_counts()
         app.analysis.refresh_archive()
+    app.analysis.warn_of_trouble()
     found = app.checker.check(repair)
     examples = [*sorted(found.wrong_rows)[:_EXAMPLES], *sorted(found.wrong_accounts)[:_EXAMPLES]]
     figures = {
@@ -79,7 +80,9 @@ def erase(key: str) -> None:
 def void(charge: str) -> None:
     """Take back a charge, by its id in `report charges`."""
     app = open_app()
-    bill = app.biller.void(charge.strip().encode(errors="replace")).bill
+    stored = app.biller.void(charge.strip().encode(errors="replace"))
+    app.collector.note_void(stored)
+    bill = stored.bill
     click.echo(f"Void: {bill.amount} {app.settings.currency} charged to {bill.comp}.")
 
 

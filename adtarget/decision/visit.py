@@ -39,6 +39,8 @@ class AdRequest(NamedTuple):
     page: str | None = None
     consent: bool = True
     explain: bool = False
+    in_app: bool = False
+    from_tag: bool = False
     slot_rule: Callable[[Ad], str | None] | None = None
     """A filter of the caller's own, such as the demands of a bid request."""
 

@@ -1,4 +1,4 @@
-"""What a click is charged, and the account that keeps an ad within its budgets."""
+"""The deal that an ad is served under, its charges, and the account that sums them."""
 
 from decimal import Decimal
 from typing import Any
@@ -10,6 +10,20 @@ from adtarget.domain.records import Record
 
 ZERO = Decimal(0)
 _DAYS_KEPT = 35
+
+
+class Deal(Record):
+    """Who pays for an ad, and how much. It is fixed when the ad is served, and never changes."""
+
+    comp: str
+    industry: str = field(name="adHy")
+    price: str
+    undeclared: bool = False
+    """Its placement is a name that a visitor's browser sent, and the publisher never declared."""
+
+    @classmethod
+    def of(cls, ad: Ad) -> "Deal":
+        return cls(ad.merchant, ad.industry, format(ad.money, "f"))
 
 
 class Charge(Record):
@@ -36,15 +50,15 @@ class Account(Record, omit_defaults=False):
         """The latest charge or void, with its event's key. The event may not have it yet."""
         return self.last and (self.last[0].encode(), Charge.from_fields(self.last[1]))
 
-    def refusal(self, ad: Ad, day: str) -> str | None:
-        """The budget that one more click on that day would pass."""
-        if ad.budget is not None and (not ad.budget or self.total + ad.money > ad.budget):
+    def refusal(self, ad: Ad, day: str, amount: Decimal) -> str | None:
+        """The budget that a charge of that amount on that day would pass."""
+        if ad.budget is not None and (not ad.budget or self.total + amount > ad.budget):
             return "budget"
         if ad.daily_budget is not None:
             # For a day too old to be kept, the spend is unknown, so nothing more is billed.
             forgotten = len(self.days) >= _DAYS_KEPT and day < min(self.days)
             spent = self.days.get(day, ZERO)
-            if forgotten or not ad.daily_budget or spent + ad.money > ad.daily_budget:
+            if forgotten or not ad.daily_budget or spent + amount > ad.daily_budget:
                 return "dailyBudget"
         return None
 

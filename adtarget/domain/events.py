@@ -9,6 +9,7 @@ import msgspec
 import orjson
 
 from adtarget.domain import limits, times, values, visitors
+from adtarget.domain.billing import Deal
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field, parse_fields
 from adtarget.domain.records import Record
@@ -16,8 +17,10 @@ from adtarget.domain.records import Record
 TYPES = ("click", "impression", "view", "like", "cart", "purchase", "rating", "search")
 _PERSONAL = ("ip", "user_id", "link", "user_agent", "area", "country", "gender", "age", "age_group")
 
-NOT_A_PERSON = frozenset(("crawler", "prefetch", "head", "test"))
+NOT_A_PERSON = frozenset(("crawler", "prefetch", "head", "test", "pace"))
 """Events with these flags are stored, but change no history and train no model."""
+INVALID_CLICKS = frozenset(("repeat", "flood", "tooFast", "visitorLimit", "networkLimit"))
+"""Clicks refused for these reasons may be a person's, but do not count toward a click rate."""
 
 
 class Event(Record):
@@ -62,6 +65,10 @@ class IncomingEvent(NamedTuple):
     visitor: str | None = None
     """The hash of the user's key, or else of the address."""
     address: str | None = None
+    network: str | None = None
+    """Given only for the opening of a tracking link, which anyone can send."""
+    deal: Deal | None = None
+    offer_id: str | None = None
 
 
 EVENT_FIELDS = {

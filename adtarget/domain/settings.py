@@ -66,6 +66,12 @@ def _positive(written: str) -> float:
     return amount
 
 
+def _not_negative(written: str) -> float:
+    if (amount := values.number(written)) < 0:
+        raise ValueError("must not be negative")
+    return amount
+
+
 def _share(written: str) -> float:
     if not 0 <= (share := values.number(written)) <= 1:
         raise ValueError("must be from 0 to 1")
@@ -119,6 +125,13 @@ class Settings:
     currency: Annotated[str, "CURRENCY", _currency] = "USD"
     click_rate: Annotated[float, "CLICK_RATE", _share] = 0.005
     flood: Annotated[int, "FLOOD_CLICKS", values.integer(1, 10_000)] = 60
+    late_click_hours: Annotated[float, "LATE_CLICK_HOURS", _positive] = 24
+    fastest_click: Annotated[float, "FASTEST_CLICK_SECONDS", _not_negative] = 0.5
+    visitor_clicks: Annotated[int, "VISITOR_CLICKS", values.integer(1, 10_000)] = 5
+    network_clicks: Annotated[int, "NETWORK_CLICKS", values.integer(1, 10_000)] = 50
+    visitor_pace: Annotated[int, "VISITOR_PACE", values.integer(1)] = 200
+    network_pace: Annotated[int, "NETWORK_PACE", values.integer(1)] = 6000
+    stored_repeats: Annotated[int, "STORED_REPEATS", values.integer(0)] = 3
     shared_users: Annotated[int, "SHARED_USERS", values.integer(2, 1000)] = 10
     retention_days: Annotated[float | None, "RETENTION_DAYS", _positive] = None
     experiment: Annotated[tuple[tuple[str, float], ...], "EXPERIMENT", _weights] = ()

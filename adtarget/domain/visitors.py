@@ -2,7 +2,7 @@
 
 import re
 import socket
-from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
 
 from adtarget.domain import values
 
@@ -33,6 +33,11 @@ def address(value: object) -> str:
     if isinstance(parsed, IPv4Address):
         return str(parsed)
     return str(IPv6Network((int(parsed), 64), strict=False))
+
+
+def network_of(key: str) -> str:
+    """The /24 of an IPv4 visitor, or the /48 of an IPv6 one: about what one customer can rent."""
+    return str(ip_network(f"{key.partition('/')[0]}/{48 if ':' in key else 24}", strict=False))
 
 
 def user_key(user_id: str) -> str:

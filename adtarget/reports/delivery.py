@@ -7,10 +7,11 @@ from decimal import Decimal
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
-from adtarget.domain.billing import ZERO
-from adtarget.domain.events import NOT_A_PERSON
+from adtarget.domain.billing import ZERO, Deal
+from adtarget.domain.events import INVALID_CLICKS, NOT_A_PERSON
 from adtarget.reports.intervals import difference, wilson
 from adtarget.reports.query import Report, ReportQuery
+from adtarget.storage.tables.former_owners import FormerOwners, Tenure
 from adtarget.storage.tables.ledger import Ledger, StoredEvent
 from adtarget.visitors.erasure_filter import ErasureFilter
 
@@ -24,19 +25,24 @@ class _Totals:
     billed: int = 0
     spend: Decimal = ZERO
     unbilled: Counter[str] = field(default_factory=Counter)
+    unbilled_impressions: Counter[str] = field(default_factory=Counter)
 
     def add(self, stored: StoredEvent) -> None:
-        by_a_person = stored.event.flag not in NOT_A_PERSON
+        flag, count = stored.event.flag, stored.occurrences
+        by_a_person = flag not in NOT_A_PERSON
         if stored.event.type == "impression":
-            self.impressions += by_a_person
+            if flag and not by_a_person:
+                self.unbilled_impressions[flag] += count
+            else:
+                self.impressions += count
             return
-        self.clicks += 1
+        self.clicks += count
         if reason := stored.why_unbilled:
-            self.unbilled[reason] += 1
+            self.unbilled[reason] += count
         else:
             self.billed += 1
             self.spend += Decimal(stored.bill.amount or 0)
-        self.valid_clicks += by_a_person and reason not in ("repeat", "flood")
+        self.valid_clicks += by_a_person and reason not in INVALID_CLICKS
 
     def figures(self) -> Report:
         return {
@@ -48,6 +54,7 @@ class _Totals:
             else None,
             "spend": format(self.spend, "f"),
             "unbilled": dict(sorted(self.unbilled.items())),
+            "unbilledImpressions": dict(sorted(self.unbilled_impressions.items())),
         }
 
 
@@ -68,14 +75,15 @@ class Delivery:
     ledger: Ledger
     erasures: ErasureFilter
     catalogue: Catalogue
+    former_owners: FormerOwners
     clock: times.Clock
     currency: str
 
     def delivery(self, query: ReportQuery) -> Report:
         group_values: dict[str, Callable[[StoredEvent], str | None]] = {
             "adId": lambda stored: stored.event.ad_id,
-            "comp": self._merchant,
-            "adHy": self._industry,
+            "comp": lambda stored: stored.deal and stored.deal.comp,
+            "adHy": lambda stored: stored.deal and self.catalogue.spelling_of(stored.deal.industry),
             "placement": lambda stored: stored.event.placement,
             "strategy": lambda stored: stored.event.strategy,
             "arm": lambda stored: stored.event.arm,
@@ -94,36 +102,43 @@ class Delivery:
         return {"currency": self.currency, "rows": rows}
 
     def charges(self, query: ReportQuery) -> Report:
-        billed = [stored for stored in self._events(query) if not stored.why_unbilled]
+        billed = [stored for stored in self._events(query) if stored.bill.amount]
         billed.sort(key=lambda stored: (stored.event.time, stored.key))
-        rows = [
-            {
-                "id": stored.key.decode(),
-                "time": times.iso(stored.event.time),
-                "adId": stored.event.ad_id,
-                "comp": stored.bill.comp,
-                "placement": stored.event.placement,
-                "amount": stored.bill.amount,
-            }
-            for stored in billed
-        ]
-        total = sum((Decimal(stored.bill.amount or 0) for stored in billed), ZERO)
+        rows = [line for stored in billed for line in _lines(stored)]
+        total = sum((Decimal(row["amount"]) for row in rows), ZERO)
         return {"currency": self.currency, "total": format(total, "f"), "rows": rows}
 
     def _events(self, query: ReportQuery) -> Iterator[StoredEvent]:
+        """The clicks and impressions that were asked for, each with its deal if it has one."""
+        former = self.former_owners.by_ad()
         for stored in self.ledger.scan(*query.span(self.clock)):
-            if (
-                stored.event.type in ("click", "impression")
-                and (not query.comp or self._merchant(stored) == query.comp)
-                and self.erasures.stored(stored)
-            ):
-                yield stored
+            if stored.event.type in ("click", "impression") and self.erasures.stored(stored):
+                deal = stored.deal or self._missing_deal(stored, former)
+                if not query.comp or (deal and deal.comp == query.comp):
+                    yield stored if stored.deal else stored._replace(deal=deal)
 
-    def _merchant(self, stored: StoredEvent) -> str | None:
-        ad = self.catalogue.get(stored.event.ad_id or "")
-        return stored.bill.comp or (ad.merchant if ad else None)
+    def _missing_deal(self, stored: StoredEvent, former: dict[str, list[Tenure]]) -> Deal | None:
+        """For an event stored with none: that of its charge, or of its ad's next known owner."""
+        bill, ad_id = stored.bill, stored.event.ad_id or ""
+        if bill.amount:
+            return Deal(bill.comp or "", bill.industry or "", bill.amount)
+        for tenure in former.get(ad_id, ()):
+            if stored.arrived <= tenure.until:
+                return tenure.deal
+        return Deal.of(ad) if (ad := self.catalogue.get(ad_id)) else None
 
-    def _industry(self, stored: StoredEvent) -> str | None:
-        ad = self.catalogue.get(stored.event.ad_id or "")
-        name = stored.bill.industry or (ad.industry if ad else None)
-        return name and self.catalogue.spelling_of(name)
+
+def _lines(stored: StoredEvent) -> Iterator[Report]:
+    """The charge and, if it was voided, the credit that cancels it."""
+    is_visitors_text = stored.deal and stored.deal.undeclared
+    line = {
+        "id": stored.key.decode(),
+        "time": times.iso(stored.event.time),
+        "adId": stored.event.ad_id,
+        "comp": stored.bill.comp,
+        "placement": None if is_visitors_text else stored.event.placement,
+        "amount": stored.bill.amount,
+    }
+    yield line
+    if stored.void:
+        yield line | {"amount": f"-{stored.void.amount}"}

@@ -1,5 +1,6 @@
 """Signed tracking links. A link holds no target address, so it cannot be an open redirect."""
 
+import re
 import secrets
 from functools import lru_cache
 from hashlib import sha256
@@ -8,15 +9,18 @@ import orjson
 from itsdangerous import BadData, Signer, base64_decode, base64_encode
 
 from adtarget.domain import times
+from adtarget.domain.billing import Deal
 from adtarget.domain.events import Event
 from adtarget.domain.records import Record
 from adtarget.storage.secrets import Secrets
 
 LIFETIME = times.DAY
+# The payload, and a signature of fixed length. What follows was added on the link's way.
+_TOKEN = re.compile(r"[\w-]+\.[\w-]{43}", re.ASCII)
 
 
 class Offer(Record):
-    """What a link says: that this ad was pushed to this visitor."""
+    """What a link says: that this ad was pushed to this visitor, under this deal."""
 
     id: str
     time: int
@@ -30,6 +34,12 @@ class Offer(Record):
     query: str | None = None
     page: str | None = None
     test: bool = False
+    deal: Deal | None = None
+    """None in a link of the first release."""
+    in_app: bool = False
+    """An ad server said that the ad is for an app."""
+    from_tag: bool = False
+    """A browser asked for the ad itself, with no key."""
 
     def event(self, kind: str, now: int, flag: str | None) -> Event:
         """One opening of the link.
@@ -61,13 +71,14 @@ class Links:
         payload = base64_encode(offer.encode())
         return _signer(self._secrets.signing).sign(payload).decode()
 
-    def offer(self, token: str) -> Offer | None:
+    def offer(self, written: str) -> Offer | None:
+        token = found[0] if (found := _TOKEN.match(written)) else ""
         try:
             payload = _signer(self._secrets.signing).unsign(token)
         except BadData:
             return None
         # Base64 has several spellings of one signature. Only the one that was issued counts.
-        is_exact = _signer(self._secrets.signing).sign(payload) == token.encode(errors="replace")
+        is_exact = _signer(self._secrets.signing).sign(payload) == token.encode()
         return _decode(base64_decode(payload)) if is_exact else None
 
 

@@ -4,61 +4,103 @@ A duplicate runs the later steps too, which is how a retry finishes a half-done 
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from secrets import token_hex
 
 from adtarget.billing.biller import Biller
+from adtarget.catalogue.index import Catalogue
+from adtarget.domain.billing import Deal
+from adtarget.domain.errors import Problem
 from adtarget.domain.events import Event, IncomingEvent
+from adtarget.domain.times import Clock
 from adtarget.storage.stores.base import Store
 from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.storage.tables.sweep_marks import SweepMarks
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.tracking.sketches.collector import SketchCollector
 from adtarget.visitors.erasure_filter import ErasureFilter
 from adtarget.visitors.histories import HistoryWriter
 
+_DELIVERED = ("click", "impression")
 
+
+@dataclass(frozen=True, slots=True)
 class Recorder:
-    def __init__(
-        self,
-        store: Store,
-        ledger: Ledger,
-        enricher: EventEnricher,
-        erasures: ErasureFilter,
-        histories: HistoryWriter,
-        biller: Biller,
-        collector: SketchCollector,
-    ) -> None:
-        self._store = store
-        self._ledger = ledger
-        self._enricher = enricher
-        self._erasures = erasures
-        self._histories = histories
-        self._biller = biller
-        self._collector = collector
+    store: Store
+    ledger: Ledger
+    marks: SweepMarks
+    catalogue: Catalogue
+    enricher: EventEnricher
+    erasures: ErasureFilter
+    histories: HistoryWriter
+    biller: Biller
+    collector: SketchCollector
+    clock: Clock
 
     def record(self, events: Sequence[Event]) -> list[StoredEvent]:
         """Record events as they happen."""
-        return self.record_enriched([self._enricher.receive(event) for event in events])
+        return self.record_enriched([self.enricher.receive(event) for event in events])
 
     def record_enriched(self, batch: Sequence[IncomingEvent]) -> list[StoredEvent]:
-        self._ledger.mark_days(incoming.event.time for incoming in batch)
-        with self._store.grouped():
-            stored = self._store.each(self._append, batch)
-            self._histories.remember(stored)
-            self._histories.count_impressions(stored)
-            # In order, so that of two clicks in a batch it is the later that is the repeat.
-            stored = [self._biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
-        self._collector.note(stored)
+        events = [incoming.event for incoming in batch]
+        todays = self._todays_deals([one.event for one in batch if not one.deal])
+        stamps = [token_hex(4) for _ in batch]
+
+        def append(n: int) -> StoredEvent:
+            deal = batch[n].deal or _deal_of(events[n], todays)
+            return self.ledger.append_live(events[n], deal, self.erasures.event, stamps[n])
+
+        self.ledger.mark_days(event.time for event in events)
+        self.marks.mark(event.time for event in events)
+        try:
+            with self.store.grouped():
+                stored = self.store.each(append, range(len(batch)))
+                self.histories.remember(stored)
+                self.histories.count_impressions(stored)
+                # In order, so that of two clicks in a batch it is the later that is the repeat.
+                stored = [self.biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
+        except Problem:
+            self.collector.note_interrupted(zip(events, stamps, strict=True))
+            raise
+        self.collector.note(stored)
         return stored
+
+    def count_only(self, incoming: IncomingEvent, reason: str) -> None:
+        """Add an unbilled event to the one row of its ad, reason and day, with no visitor."""
+        event = incoming.event
+        deal = incoming.deal or _deal_of(event, self._todays_deals([event]))
+        placement = None if deal and deal.undeclared else event.placement
+        midnight = self.clock.start_of(date.fromisoformat(self.clock.day(event.time)))
+        row = Event(midnight, event.type, ad_id=event.ad_id, placement=placement, flag=reason)
+        row = row.replace(nonce=f"{reason} {placement} {deal and deal.comp}")
+        self.ledger.mark_days([row.time])
+        with self.store.grouped():
+            stored = self.ledger.find(row) or self.ledger.append_live(
+                row, deal, self.erasures.event, token_hex(4)
+            )
+            if not stored.new:
+                self.ledger.count_again(stored.key)
+        self.collector.note([stored._replace(new=True, event=row.replace(time=event.time))])
 
     def replay(self, events: Sequence[Event]) -> list[StoredEvent]:
         """Record events from a file, which bills no one."""
-        events = [self._enricher.prepare(event) for event in events]
-        self._ledger.mark_days(event.time for event in events)
-        with self._store.grouped():
-            stored = self._ledger.append_from_file(events, self._erasures.event)
-            self._histories.remember(stored)
-        self._collector.note(stored)
-        self._collector.save()
+        events = [self.enricher.prepare(event) for event in events]
+        todays = self._todays_deals(events)
+        deals = [_deal_of(event, todays) for event in events]
+        self.ledger.mark_days(event.time for event in events)
+        with self.store.grouped():
+            stored = self.ledger.append_from_file(events, deals, self.erasures.event)
+            self.histories.remember(stored)
+        self.collector.note(stored)
+        self.collector.save()
         return stored
 
-    def _append(self, incoming: IncomingEvent) -> StoredEvent:
-        return self._ledger.append_live(incoming.event, self._erasures.event)
+    def _todays_deals(self, events: Sequence[Event]) -> dict[str, Deal]:
+        """For events that come with no offer: their ads' terms as they stand."""
+        ids = {event.ad_id for event in events if event.ad_id and event.type in _DELIVERED}
+        return {ad_id: Deal.of(ad) for ad_id, ad in self.catalogue.get_all_fresh(ids).items()}
+
+
+def _deal_of(event: Event, by_ad: dict[str, Deal]) -> Deal | None:
+    return by_ad.get(event.ad_id or "") if event.type in _DELIVERED else None

@@ -31,6 +31,12 @@ class HistoryWriter:
     def remember(self, stored: Iterable[StoredEvent]) -> None:
         self._users.change(*self.additions(stored))
 
+    def mend(self, stored: Iterable[StoredEvent]) -> None:
+        """As `remember`, for events that nearly all are remembered: it reads before it locks."""
+        keys, change = self.additions(stored)
+        if wrong := self._users.would_change(keys, change):
+            self._users.change(wrong, change)
+
     def additions(self, stored: Iterable[StoredEvent]) -> tuple[Collection[str], Change]:
         """The rows that the events belong in, and the change that puts them there."""
         by_row: dict[str, list[tuple[Event, str]]] = defaultdict(list)

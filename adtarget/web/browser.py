@@ -4,7 +4,7 @@ from ipaddress import IPv4Address, IPv6Address
 
 from flask import request
 
-from adtarget.domain import limits, visitors
+from adtarget.domain import visitors
 from adtarget.web.context import app
 
 _PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
@@ -40,6 +40,5 @@ def not_a_person() -> str | None:
     return "prefetch" if any(w in purposes for w in ("prefetch", "prerender", "preview")) else None
 
 
-def header_text(name: str) -> str | None:
-    """A header, cut to fit the text limit. Its Latin-1 characters take up to two bytes each."""
-    return request.headers.get(name, "")[: limits.TEXT_BYTES // 2].strip() or None
+def header_text(name: str, most: int) -> str | None:
+    return request.headers.get(name, "")[:most].strip() or None

@@ -34,7 +34,8 @@ def test_fifty_clicks_at_once_spend_exactly_the_budget(site, cli):
     assert api.delivered()["sofa"]["spend"] == "11.00"
 
 
-def test_no_two_billed_clicks_lie_within_a_minute_in_any_order(api):
+def test_no_two_billed_clicks_lie_within_a_minute_in_any_order(site):
+    api = site.worker(now=Now("2024-06-01T13:00:00Z"))
     api.ad("sofa")
     moments = ["120101", "120059", "120002", "120202", "120000"]
 
@@ -155,9 +156,9 @@ runs = count()
 
 
 @settings(max_examples=40)
-@given(st.lists(st.tuples(st.integers(0, 4), st.integers(1, 16), st.booleans()), max_size=12))
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(1, 18), st.booleans()), max_size=12))
 def test_whatever_times_out_and_lands_late_each_click_is_charged_once_within_budget(site, steps):
-    api = site.worker(store=(store := Faulty(site.store)))
+    api = site.worker(store=(store := Faulty(site.store)), now=Now("2013-06-23T18:00:00Z"))
     run = next(runs)
     api.ad(f"ad{run}", budget="3")
     clicks = [{"ip": f"10.0.{run}.{n}", "adId": f"ad{run}", "time": 1372008540} for n in range(5)]

@@ -80,7 +80,7 @@ def test_a_changed_link_never_leads_anywhere_else(embedded):
     api.ad("sofa", url="https://shop.example/")
     link = api.link(ip=IP)
 
-    for changed in (link.replace("/c/e", "/c/f"), link[:-5], link + "é"):
+    for changed in (link.replace("/c/e", "/c/f"), link[:-5], link[:-5] + "é"):
         assert api.open(changed).status == 404
     assert (
         api.open(link + "?url=https://evil.example").headers["Location"] == "https://shop.example/"
@@ -92,7 +92,7 @@ def test_with_hbase_killed_every_visitor_is_redirected_and_each_click_is_stored_
 ):
     on_hbase.api.ad("sofa", url=URL)
     api = on_hbase.serve()
-    links = [api.link(ip=f"10.0.0.{n}") for n in range(150)]
+    links = [api.link(ip=f"10.0.{n}.1") for n in range(150)]
 
     def open_link(n):
         if n == 50:

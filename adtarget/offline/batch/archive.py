@@ -11,7 +11,7 @@ import orjson
 from filelock import FileLock
 
 from adtarget.domain import times
-from adtarget.offline.batch.copying import Range, write_events
+from adtarget.offline.batch.copying import COLUMNS_VERSION, Range, write_events
 from adtarget.storage.tables.ledger import SHARDS, Ledger
 from adtarget.visitors.eraser import Eraser
 from adtarget.visitors.erasure_filter import ErasureFilter
@@ -41,7 +41,8 @@ class Archive:
         with FileLock(self.folder.with_suffix(".lock")):
             state_file = self.folder / "state.json"
             state = orjson.loads(state_file.read_bytes()) if state_file.exists() else {}
-            copied = state.get("days", {}) if state.get("source") == self.source else {}
+            source = f"{self.source}:{COLUMNS_VERSION}"
+            copied = state.get("days", {}) if state.get("source") == source else {}
             erasures = sha256(repr(sorted(self.erasures.markers.items())).encode()).hexdigest()
             erasures_changed = erasures != state.get("erasures")
             if purge:
@@ -63,9 +64,7 @@ class Archive:
 
             days = copied | {str(day): started for day in stale}
             draft = state_file.with_suffix(".new")
-            draft.write_bytes(
-                orjson.dumps({"source": self.source, "erasures": erasures, "days": days})
-            )
+            draft.write_bytes(orjson.dumps({"source": source, "erasures": erasures, "days": days}))
             draft.replace(state_file)
 
             write_events(view / "none.parquet", [])

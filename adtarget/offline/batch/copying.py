@@ -9,13 +9,16 @@ import duckdb
 import orjson
 
 from adtarget.domain import times
-from adtarget.domain.events import NOT_A_PERSON, visitor_of
+from adtarget.domain.events import INVALID_CLICKS, NOT_A_PERSON, visitor_of
 from adtarget.storage.tables.ledger import Ledger, StoredEvent
 from adtarget.visitors.erasure_filter import ErasureFilter
 
+COLUMNS_VERSION = 2
+"""Raise it when the columns change, so that copies with the old ones are made again."""
+
 _TEXT = (
     *("type", "visitor", "ad_id", "order_id", "query", "link", "area", "country", "gender"),
-    *("age_group", "placement", "strategy", "arm", "unbilled", "charged_to"),
+    *("age_group", "placement", "strategy", "arm", "unbilled", "merchant", "industry"),
 )
 _EVENT_COLUMNS = dict.fromkeys(_TEXT, "string") | {
     "time": "int64",
@@ -24,6 +27,9 @@ _EVENT_COLUMNS = dict.fromkeys(_TEXT, "string") | {
     "rating": "double",
     "amount": "string",
     "is_person": "bool",
+    "is_invalid": "bool",
+    "occurrences": "int64",
+    "arrived": "int64",
 }
 
 
@@ -69,8 +75,11 @@ def _row(stored: StoredEvent) -> tuple[Any, ...]:
     e = stored.event
     query = e.query and " ".join(e.query.lower().split())
     unbilled = stored.why_unbilled if e.type == "click" else None
+    deal, bill = stored.deal, stored.bill
+    owner = (deal.comp, deal.industry) if deal else (bill.comp, bill.industry)
     return (
         *(e.type, visitor_of(e), e.ad_id, e.order_id, query, e.link, e.area, e.country, e.gender),
-        *(e.age_group, e.placement, e.strategy, e.arm, unbilled, stored.bill.comp),
-        *(e.time, e.quantity, e.age, e.rating, stored.bill.amount, e.flag not in NOT_A_PERSON),
+        *(e.age_group, e.placement, e.strategy, e.arm, unbilled, *owner),
+        *(e.time, e.quantity, e.age, e.rating, bill.amount, e.flag not in NOT_A_PERSON),
+        *(unbilled in INVALID_CLICKS, stored.occurrences, stored.arrived),
     )

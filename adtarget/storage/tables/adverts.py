@@ -1,7 +1,7 @@
 """ADVERT: one row of readable text for each ad."""
 
 import logging
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from datetime import tzinfo
 
 from adtarget.domain import values
@@ -23,6 +23,8 @@ class Adverts:
         self._store = store
         self._zone = zone
         self._reported: dict[bytes, str] = {}
+        self.before_change: list[Callable[[Mapping[str, Ad], Mapping[str, Ad]], None]] = []
+        """Each is given the ads as they are and as they will be, by id."""
 
     def get(self, ids: Collection[str]) -> dict[str, Ad]:
         rows = self._store.get(ADVERT, [ad_id.encode() for ad_id in ids])
@@ -54,6 +56,7 @@ class Adverts:
         A merge names its fields, so that it cannot undo someone else's change to the others.
         """
         held = self._store.get(ADVERT, [ad.id.encode() for ad in ads])
+        self.tell_of_change({ad.id: ad for ad in self._readable(held.items())}, ads)
         changes = {}
         for ad in ads:
             key = ad.id.encode()
@@ -68,7 +71,12 @@ class Adverts:
         self._store.put(ADVERT, changes)
 
     def delete(self, ad_id: str) -> None:
+        self.tell_of_change(self.get([ad_id]), ())
         self._store.delete(ADVERT, [ad_id.encode()])
+
+    def tell_of_change(self, old: Mapping[str, Ad], new: Collection[Ad]) -> None:
+        for listener in self.before_change:
+            listener(old, {ad.id: ad for ad in new})
 
     def _readable(self, rows: Iterable[tuple[bytes, Row]]) -> Iterator[Ad]:
         for key, row in rows:

@@ -27,12 +27,19 @@ class AllowedClicks:
 
     def change(
         self, hashed: str, change: Callable[[list[AllowedClick]], list[AllowedClick]]
-    ) -> None:
+    ) -> list[AllowedClick]:
         def change_cell(held: list[list[Any]] | None) -> list[list[Any]]:
-            clicks = [AllowedClick._make([*items[:4], items[4:]]) for items in held or ()]
-            return [[*click[:4], *click.unknown] for click in change(clicks)]
+            return [[*click[:4], *click.unknown] for click in change(_decode(held or []))]
 
-        change_json(self._store, ACCOUNT, _PREFIX + hashed.encode(), _COLUMN, change_cell)
+        key = _PREFIX + hashed.encode()
+        return _decode(change_json(self._store, ACCOUNT, key, _COLUMN, change_cell))
+
+    def release(self, hashed: str, click_id: str) -> None:
+        self.change(hashed, lambda held: [one for one in held if one.click_id != click_id])
 
     def prune(self, before: int) -> None:
         prune(self._store, ACCOUNT, _PREFIX, before)
+
+
+def _decode(cell: list[list[Any]]) -> list[AllowedClick]:
+    return [AllowedClick._make([*items[:4], tuple(items[4:])]) for items in cell]

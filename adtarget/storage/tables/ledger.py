@@ -1,17 +1,18 @@
 """EVENT: the ledger. Each event is stored once, under `<shard>:<time>:<digest>`."""
 
-import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import orjson
 
 from adtarget.domain import times
-from adtarget.domain.billing import Charge
+from adtarget.domain.billing import Charge, Deal
 from adtarget.domain.events import Event, digest
 from adtarget.storage.stores.base import Row, Store, StoreUnavailable, value_of
+from adtarget.storage.tables.cells import change_json
 from adtarget.storage.tables.layout import EVENT
 from adtarget.storage.tables.meta import Meta
 
@@ -21,8 +22,12 @@ LIVE = b"e:live"
 FILE = b"e:file"
 _BILL = b"e:bill"
 _VOID = b"e:void"
+# The first release refuses an event's cell if it has an unknown field, so these have their own.
+_DEAL = b"e:deal"
+_COUNT = b"e:count"
 ALIAS = b"e:key"
 _ROWS_PER_CALL = 1000
+_UNDECIDED = Charge()
 
 
 class StoredEvent(NamedTuple):
@@ -33,8 +38,19 @@ class StoredEvent(NamedTuple):
     arrived: int
     live: bool
     new: bool = False
-    bill: Charge = Charge()
+    bill: Charge = _UNDECIDED
     void: Charge | None = None
+    deal: Deal | None = None
+    """None if the ad was not in the catalogue, or the first release stored the event."""
+    occurrences: int = 1
+    """How many events the row stands for. It is more where they were counted and not stored."""
+    stamp: str | None = None
+    """Names the attempt that stored it."""
+
+    @property
+    def short_id(self) -> str:
+        """Enough of the key to tell one visitor's events apart."""
+        return self.key[-12:].decode()
 
     @property
     def is_decided(self) -> bool:
@@ -91,40 +107,58 @@ class Ledger:
         """Each day since 1970 that has had events, and when it was last marked."""
         return {int(day): marked for day, marked in self._days.written().items()}
 
-    def append_live(self, event: Event, redact: Redact) -> StoredEvent:
+    def append_live(
+        self, event: Event, deal: Deal | None, redact: Redact, stamp: str
+    ) -> StoredEvent:
         """Store an event unless it is there, whoever else is storing it at the same moment."""
         key = self._keys([event])[0]
         event = redact(_at_key_time(event, key))
         # An event that is identified by a fresh nonce cannot be there yet, so skip the read.
         if (event.event_id or not event.nonce) and (held := self.get([key])):
             return held[key]
+        if deal:
+            # First, so that no one ever reads the event without it.
+            self._store.put(EVENT, {key: {_DEAL: deal.encode()}})
         now = self._clock.now()
         # HBase retries a slow swap by itself, finds our own write, and answers false.
-        # The random stamp lets us tell that from another writer's cell.
-        cell = _encode(event, arrived=now, stamp=secrets.token_hex(4))
-        if self._store.swap(EVENT, key, LIVE, None, cell):
-            return StoredEvent(key, event, now, live=True, new=True)
-        row = self._store.get(EVENT, [key]).get(key, {})
-        if not (stored := decode(key, row)):
+        # The stamp lets us tell that from another writer's cell.
+        if self._store.swap(EVENT, key, LIVE, None, _encode(event, arrived=now, stamp=stamp)):
+            return StoredEvent(key, event, now, live=True, new=True, deal=deal, stamp=stamp)
+        if not (stored := self.get([key]).get(key)):
             raise StoreUnavailable("the ledger changed while an event was being stored")
-        return stored._replace(new=value_of(row, LIVE) == cell)
+        return stored._replace(new=stored.stamp == stamp)
 
-    def append_from_file(self, events: Sequence[Event], redact: Redact) -> list[StoredEvent]:
+    def append_from_file(
+        self, events: Sequence[Event], deals: Sequence[Deal | None], redact: Redact
+    ) -> list[StoredEvent]:
         """Store events from a file, in bulk. They have their own column, and a live copy wins."""
         now = self._clock.now()
         keys = self._keys(events)
         held = self.get(list(dict.fromkeys(keys)))
-        results = []
+        are_new = []
         cells: dict[bytes, dict[bytes, bytes]] = {}
-        for key, event in zip(keys, events, strict=True):
+        for key, event, deal in zip(keys, events, deals, strict=True):
             stored, event = held.get(key), redact(_at_key_time(event, key))
+            if stored is None:
+                cells[key] = {_DEAL: deal.encode()} if deal else {}
             if stored is None or (not stored.live and _outranks(event, stored.event)):
-                cells[key] = {FILE: _encode(event, arrived=now)}
-                held[key] = StoredEvent(key, event, now, live=False)
-            results.append(stored is None)
+                cells.setdefault(key, {})[FILE] = _encode(event, arrived=now)
+                held[key] = StoredEvent(key, event, now, live=False, deal=deal)
+            are_new.append(stored is None)
         parts = _in_parts(sorted(cells))
         self._store.each(lambda part: self._store.put(EVENT, {k: cells[k] for k in part}), parts)
-        return [StoredEvent(*held[key][:4], new) for key, new in zip(keys, results, strict=True)]
+        return [held[key]._replace(new=new) for key, new in zip(keys, are_new, strict=True)]
+
+    def count_again(self, key: bytes) -> None:
+        """Let a stored event stand for one more."""
+        change_json(self._store, EVENT, key, _COUNT, lambda count: (count or 1) + 1)
+
+    def find(self, event: Event) -> StoredEvent | None:
+        key = event_key(event)
+        if event.event_id:
+            alias = self._store.get(EVENT, [alias_of(key)]).get(alias_of(key))
+            key = value_of(alias, ALIAS) or key
+        return self.get([key]).get(key)
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, StoredEvent]:
         parts = self._store.each(lambda part: self._store.get(EVENT, part), _in_parts(keys))
@@ -197,12 +231,23 @@ def decode(key: bytes, row: Row) -> StoredEvent | None:
         return None
     fields = orjson.loads(cell)
     arrived = fields.pop("arrived")
-    fields.pop("stamp", None)
-    stored = StoredEvent(key, Event.from_fields(fields), arrived, live is not None)
-    for column in (_BILL, _VOID) if len(row) > 1 else ():
-        if charge := value_of(row, column):
-            stored = stored.with_charge(Charge.decode(charge))
-    return stored
+    stamp = fields.pop("stamp", None)
+    bill, void, deal = value_of(row, _BILL), value_of(row, _VOID), value_of(row, _DEAL)
+    return StoredEvent(
+        key,
+        Event.from_fields(fields),
+        arrived,
+        live is not None,
+        bill=Charge.decode(bill) if bill else _UNDECIDED,
+        void=Charge.decode(void) if void else None,
+        deal=_decode_deal(deal) if deal else None,
+        occurrences=int(value_of(row, _COUNT) or 1),
+        stamp=stamp,
+    )
+
+
+# An ad's events nearly all have the same deal.
+_decode_deal = lru_cache(10_000)(Deal.decode)
 
 
 def _encode(event: Event, **notes: Any) -> bytes:

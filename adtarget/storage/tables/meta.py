@@ -32,8 +32,8 @@ class Meta:
             self._store.swap(META, self._key(name), VALUE, None, value)
         return held
 
-    def change(self, name: str, change: Callable[[Any], Any]) -> None:
-        change_json(self._store, META, self._key(name), VALUE, change)
+    def change(self, name: str, change: Callable[[Any], Any]) -> Any:
+        return change_json(self._store, META, self._key(name), VALUE, change)
 
     def written(self) -> dict[str, int]:
         """When each value was last written."""

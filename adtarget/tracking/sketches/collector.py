@@ -18,6 +18,7 @@ from adtarget.storage.tables.ledger import StoredEvent
 from adtarget.storage.tables.sketches import Sketches
 from adtarget.tracking.sketches import kinds
 from adtarget.tracking.sketches.interest import InterestFilter
+from adtarget.tracking.sketches.interrupted import InterruptedEvents
 from adtarget.tracking.sketches.kinds import row_key
 from adtarget.tracking.sketches.waits import EventPairer
 from adtarget.visitors.erasure_filter import ErasureFilter
@@ -35,38 +36,51 @@ class SketchCollector:
         table: Sketches,
         interest: InterestFilter,
         pairer: EventPairer,
+        interrupted: InterruptedEvents,
         catalogue: Catalogue,
         erasures: ErasureFilter,
         clock: times.Clock,
     ) -> None:
         self._table, self._interest, self._pairer = table, interest, pairer
         self._catalogue, self._erasures, self._clock = catalogue, erasures, clock
+        self._interrupted = interrupted
+        self.note_interrupted = interrupted.add
         self._queue: deque[StoredEvent] = deque()
         self._saving = threading.Lock()
         self._writer = token_hex(6)
         self._held: dict[str, Any] = {}
         self._unsaved: set[str] = set()
+        self._unreached: list[StoredEvent] = []
         self._unpaired: list[Event] = []
         self._interests: set[tuple[str, str]] = set()
         self._interests_saved = time.monotonic()
 
     def note(self, stored: Iterable[StoredEvent]) -> None:
-        """Only new events count, so that sending a log again adds nothing."""
-        self._queue.extend(one for one in stored if one.new)
+        self._queue.extend(stored)
+
+    def note_void(self, stored: StoredEvent) -> None:
+        """The credit has a cell of its own, so that voiding twice takes it off once."""
+        credit = kinds.serialised({"spend": f"-{stored.bill.amount}"})
+        day = self._clock.day(stored.event.time)
+        self._table.put(f"void-{stored.short_id}", {row_key("totals", day): credit})
 
     def save(self, everything: bool = False) -> None:
+        """Each step forgets its events only when it has worked, so a failure loses nothing."""
         with self._saving:
+            for stored in self._interrupted.finished():
+                self._queue.append(stored)
             batch = [self._queue.popleft() for _ in range(len(self._queue))]
-            events = [s.event for s in batch if s.event.flag not in NOT_A_PERSON]
-            self._count(batch)
-            self._count_visitors(events)
+            self._count([stored for stored in batch if stored.new])
+            self._unreached += (s for s in batch if s.event.flag not in NOT_A_PERSON)
+            # Duplicates do no harm here, and they mend what a load that failed had left out.
+            self._count_visitors([stored.event for stored in self._unreached])
+            events = [stored.event for stored in self._unreached if stored.new]
             self._pairer.note_impressions(events)
             # A click's impression may be in another worker's queue, so the time between them is
             # measured at the next save.
-            due, self._unpaired = (
-                (self._unpaired + events, []) if everything else (self._unpaired, events)
-            )
-            self._time_waits(due, [*due, *self._unpaired])
+            nearby = self._unpaired + events
+            self._time_waits(nearby if everything else self._unpaired, nearby)
+            self._unreached, self._unpaired = [], [] if everything else events
 
             self._table.put(
                 self._writer, {key: kinds.serialised(self._held[key]) for key in self._unsaved}
@@ -106,6 +120,7 @@ class SketchCollector:
             totals["clicks"] = totals.get("clicks", 0) + len(clicks)
             totals["impressions"] = totals.get("impressions", 0) + shown
             totals["spend"] = format(Decimal(totals.get("spend", 0)) + spend, "f")
+            self._count_merchants(s for s in stored if s.live and s.event.type == "click")
             if addresses := Counter(click.ip for click in clicks if click.ip):
                 self._count_sources(day, addresses)
             lately = self._clock.now() - 2 * times.DAY
@@ -114,6 +129,11 @@ class SketchCollector:
             )
             for (hour, ad_id), count in trend.items():
                 self._sketch(kinds.trending, "trending", str(hour)).update(ad_id, count)
+
+    def _count_merchants(self, clicks: Iterable[StoredEvent]) -> None:
+        by_hour = Counter((s.event.time // times.HOUR, s.deal.comp) for s in clicks if s.deal)
+        for (hour, merchant), count in by_hour.items():
+            self._sketch(kinds.trending, "merchants", str(hour)).update(merchant, count)
 
     def _count_sources(self, day: str, addresses: Counter[str]) -> None:
         """Count-min cannot list its items, so the heaviest seen so far are kept beside it."""
@@ -156,9 +176,13 @@ class SketchCollector:
             update(visitor)
 
     def _time_waits(self, events: Sequence[Event], nearby: Sequence[Event]) -> None:
-        for name, pair in (
-            ("toClick", self._pairer.to_click),
-            ("toPurchase", self._pairer.to_purchase),
-        ):
-            for event, wait in pair(events, nearby) if events else ():
+        if not events:
+            return
+        # Both read the store, so both come before any sketch is changed.
+        waits = {
+            "toClick": list(self._pairer.to_click(events, nearby)),
+            "toPurchase": list(self._pairer.to_purchase(events, nearby)),
+        }
+        for name, pairs in waits.items():
+            for event, wait in pairs:
                 self._sketch(kinds.waits, name, self._clock.day(event.time)).update(wait / 1000)

@@ -42,7 +42,7 @@ class LiveFigures:
         return {"estimate": round(union.get_estimate()), "interval": bounds}
 
     def totals(self, days: Days) -> list[Figure]:
-        """By day. They lack only a killed worker's last seconds, and do not take voids off."""
+        """By day. They lack only a killed worker's last seconds."""
         sums: dict[str, Figure] = defaultdict(lambda: {"impressions": 0, "clicks": 0, "spend": 0})
         for day, data in self._cells("totals", days):
             for name, value in orjson.loads(data).items():
@@ -52,16 +52,17 @@ class LiveFigures:
         ]
 
     def trending(self, most: int = 10) -> list[Figure]:
-        hour, merged = self.clock.now() // times.HOUR, kinds.trending()
-        for _, data in self._cells("trending", (str(hour - TRENDING_HOURS + 1), str(hour + 1))):
-            merged.merge(datasketches.frequent_strings_sketch.deserialize(data))
-        found = merged.get_frequent_items(datasketches.frequent_items_error_type.NO_FALSE_NEGATIVES)
+        found = self._frequent("trending", 1 - TRENDING_HOURS, 1)
         return [
             {"adId": ad_id, "estimate": estimate, "interval": [least, greatest]}
             for ad_id, estimate, least, greatest in sorted(found, key=lambda f: (-f[1], f[0]))[
                 :most
             ]
         ]
+
+    def merchants_clicks(self, first_hour: int, last_hour: int) -> dict[str, int]:
+        """The live clicks of the busiest merchants. Hour 0 is this one, and -1 the one before."""
+        return {name: n for name, n, _, _ in self._frequent("merchants", first_hour, last_hour)}
 
     def sources(self, days: Days, most: int = 10) -> list[Figure]:
         """The addresses with most clicks. An estimate is never too low, and 98% are in bounds."""
@@ -87,6 +88,12 @@ class LiveFigures:
         for key, writer, data in self.table.between(row_key("heavy", "0"), row_key("heavy", "9")):
             if (kept := orjson.dumps(dict.fromkeys(self._shown(key[-10:], data), 1))) != data:
                 self.table.put(writer, {key: kept})
+
+    def _frequent(self, kind: str, first_hour: int, last_hour: int) -> Any:
+        hour, merged = self.clock.now() // times.HOUR, kinds.trending()
+        for _, data in self._cells(kind, (str(hour + first_hour), str(hour + last_hour))):
+            merged.merge(datasketches.frequent_strings_sketch.deserialize(data))
+        return merged.get_frequent_items(datasketches.frequent_items_error_type.NO_FALSE_NEGATIVES)
 
     def _shown(self, day: str, data: bytes) -> list[str]:
         if day < self.clock.day(self.erasures.horizon):

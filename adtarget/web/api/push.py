@@ -51,6 +51,7 @@ class PushQuery(SlotQuery):
     gender = Parsed(values.name, "The visitor's gender, if you know.")
     age = Parsed(values.integer(0, 150), "The visitor's age, if you know.", "integer")
     age_group = Parsed(values.name, "The visitor's age group, if you know.", data_key="ageGroup")
+    in_app = _boolean("The ad is for an app, whose HTTP library is no crawler.", data_key="app")
     track = _boolean("Add signed click and impression links.")
     explain = _boolean("Add each ad's evidence, and the ads dropped.")
 

@@ -71,7 +71,8 @@ def ads() -> Response:
     accounts, now = app.accounts.get([ad.id for ad in shown]), app.clock.now()
     today = app.clock.day(now)
     refusals = {
-        ad.id: schedule_refusal(ad, now) or accounts.get(ad.id, Account()).refusal(ad, today)
+        ad.id: schedule_refusal(ad, now)
+        or accounts.get(ad.id, Account()).refusal(ad, today, ad.money)
         for ad in shown
     }
     return render_page(

@@ -30,6 +30,7 @@ def overview() -> Response:
     try:
         if app.follower.store_is_slow():
             raise StoreUnavailable("the store is answering too slowly")
+        app.analysis.warn_of_trouble()
         days = _days_ending(app.clock.day(app.clock.now()))
         by_day = {row["day"]: row for row in live.totals((days[0], days[-1]))}
         if not by_day and (earlier := live.totals(("1970-01-01", days[0]))):

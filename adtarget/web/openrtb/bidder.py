@@ -82,6 +82,7 @@ def _ad_request(asked: Part) -> AdRequest:
         words=_or_none(values.text, asked.get("site", {}).get("search")),
         area=device.get("geo", {}).get("city"),
         country=_or_none(values.name, device.get("geo", {}).get("country")),
+        in_app="app" in asked,
         consent=allows_targeting(asked) and not browser.refuses_tracking(),
     )
 

@@ -98,6 +98,7 @@ class BidRequest(Lenient):
     bcat = _strings()
     badv = _strings()
     site = _object(page=fields.String(), search=fields.String())
+    app = _object()
     user = _object(id=_Id(), buyeruid=_Id())
     device = _object(
         ip=fields.String(),

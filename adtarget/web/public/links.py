@@ -5,11 +5,14 @@ from base64 import b64decode
 from contextlib import suppress
 
 from flask import Response, request
+from flask.blueprints import BlueprintSetupState
 from werkzeug.exceptions import Gone, NotFound
 
+from adtarget.billing.invalid_traffic import crawlers, too_fast
 from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.visit import Visit
 from adtarget.domain import limits
+from adtarget.domain.billing import Deal
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.tracking.links import Offer
 from adtarget.web import browser
@@ -32,6 +35,11 @@ def tracking_links(visit: Visit, chosen: Candidate, test: bool = False) -> dict[
         secrets.token_hex(12), visit.now, chosen.ad.id, consent=ad_request.consent, test=test
     )
     offer = offer.replace(placement=ad_request.placement, strategy=chosen.reason, arm=visit.arm)
+    offer = offer.replace(
+        deal=Deal.of(chosen.ad).replace(undeclared=ad_request.from_tag),
+        in_app=ad_request.in_app,
+        from_tag=ad_request.from_tag,
+    )
     if ad_request.consent:
         # Long text is left out or cut, since the link has to fit in a request line.
         query_fits = len((ad_request.words or "").encode()) <= limits.ID_BYTES
@@ -39,7 +47,7 @@ def tracking_links(visit: Visit, chosen: Candidate, test: bool = False) -> dict[
             ip=ad_request.ip,
             user_id=ad_request.user_id,
             query=ad_request.words if query_fits else None,
-            page=ad_request.page and ad_request.page.encode()[:1000].decode(errors="ignore"),
+            page=_cut(ad_request.page),
         )
     base, token = public_url(), app.links.token(offer)
     return {"clickUrl": f"{base}/c/{token}", "impressionUrl": f"{base}/i/{token}"}
@@ -71,18 +79,32 @@ def impression(token: str) -> Response:
     return Response(_PIXEL, mimetype="image/gif", headers=_UNCACHED)
 
 
+@routes.record_once
+def _accept_tails(state: BlueprintSetupState) -> None:
+    """A link may gain a slash on its way, which the routes above would not match."""
+    state.app.add_url_rule("/c/<path:token>", "tracking.click")
+    state.app.add_url_rule("/i/<path:token>", "tracking.impression")
+
+
+def _cut(url: str | None) -> str | None:
+    return url and url.encode()[: limits.PAGE_URL_BYTES].decode(errors="ignore")
+
+
 def _record(kind: str, token: str) -> Offer:
     offer = app.links.offer(token)
     if offer is None:
         raise NotFound("this link was not made here, or has been changed")
-    agent = browser.header_text("User-Agent")
-    flag = browser.not_a_person() or (agent and app.enricher.flag_for(agent))
-    event = offer.event(kind, app.clock.now(), flag)
-    event = event.replace(user_agent=agent, link=event.link or browser.header_text("Referer"))
+    now, peer = app.clock.now(), browser.client_address()
+    agent = browser.header_text("User-Agent", limits.USER_AGENT_CHARACTERS)
+    flag = browser.not_a_person() or crawlers.flag_for(agent, offer.in_app)
+    if kind == "click" and offer.from_tag:
+        flag = flag or too_fast.refusal(offer.time, now, app.settings.fastest_click)
+    page = offer.page or _cut(browser.header_text("Referer", limits.PAGE_URL_BYTES))
+    event = offer.event(kind, now, flag).replace(user_agent=agent, link=page)
     if not (event.ip or event.user_id):
-        event = event.replace(ip=browser.client_address())
+        event = event.replace(ip=peer)
     # A link that was pushed before its visitor was erased must not bring them back.
     if browser.refuses_tracking() or app.erasures.hides(event.replace(time=offer.time)):
         event = event.replace(consent=False)
-    app.link_recorder.record(app.enricher.receive(event))
+    app.link_recorder.record(app.enricher.receive_opening(event, offer, peer))
     return offer

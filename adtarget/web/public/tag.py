@@ -6,6 +6,8 @@ from flask import Response, current_app, render_template
 
 from adtarget.decision.visit import AdRequest
 from adtarget.domain import values
+from adtarget.domain.warnings import warn
+from adtarget.tracking.placement_names import OTHER, PLAIN
 from adtarget.web import browser
 from adtarget.web.api.push import SlotQuery, decide
 from adtarget.web.openapi import Routes
@@ -42,7 +44,10 @@ def script() -> Response:
 def serve() -> Response:
     """Ads for the visitor who is asking"""
     query: dict[str, Any] = {"limit": 3} | _query.load()
-    decision = decide(AdRequest(ip=browser.client_address(), **query))
+    if not PLAIN.fullmatch(query.get("placement", OTHER)):
+        warn(f'a placement is up to 64 letters, digits and . / - _; this one counts as "{OTHER}"')
+        query["placement"] = OTHER
+    decision = decide(AdRequest(ip=browser.client_address(), from_tag=True, **query))
     shown = [(one.ad, tracking_links(decision.visit, one)) for one in decision.ads]
     headers = {"Cache-Control": "no-store", "Content-Security-Policy": _POLICY}
     headers["X-Content-Type-Options"] = "nosniff"

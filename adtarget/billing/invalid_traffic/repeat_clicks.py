@@ -1,4 +1,4 @@
-"""Keeps repeats and floods from being billed, whichever worker they reach."""
+"""`repeat` and `flood`: a second click on one ad within a minute, and too many on any ads."""
 
 from adtarget.domain import times
 from adtarget.domain.events import IncomingEvent
@@ -24,16 +24,10 @@ class RepeatClickFilter:
 
     def release(self, incoming: IncomingEvent, stored: StoredEvent) -> None:
         """Forget a click that was allowed but not billed, so that the next is not a repeat."""
-        click = _click_id(stored)
-        self._allowed.change(
-            incoming.visitor or "", lambda held: [one for one in held if one.click_id != click]
-        )
-
-    def prune(self) -> None:
-        self._allowed.prune(self._clock.now() - times.DAY)
+        self._allowed.release(incoming.visitor or "", stored.short_id)
 
     def _claim(self, hashed: str, stored: StoredEvent, ad_id: str | None) -> str | None:
-        now, time, click = self._clock.now(), stored.event.time, _click_id(stored)
+        now, time, click = self._clock.now(), stored.event.time, stored.short_id
         reason = None
 
         def claim(held: list[AllowedClick]) -> list[AllowedClick]:
@@ -56,7 +50,3 @@ class RepeatClickFilter:
 
         self._allowed.change(hashed, claim)
         return reason
-
-
-def _click_id(stored: StoredEvent) -> str:
-    return stored.key[-12:].decode()

@@ -1,0 +1,33 @@
+"""`crawler` and `headless`: what a user agent says of itself."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+from adtarget.domain import limits
+
+_NAMES_ITSELF_A_CRAWLER = re.compile(r"bot\b|crawl|spider|slurp", re.IGNORECASE)
+
+
+def flag_for(user_agent: str | None, in_app: bool = False) -> str | None:
+    """Apps fetch with the same HTTP libraries as scripts, so `in_app` those count as people."""
+    if not user_agent:
+        return "crawler"
+    user_agent = user_agent[: limits.USER_AGENT_CHARACTERS]
+    return None if in_app and not _NAMES_ITSELF_A_CRAWLER.search(user_agent) else _flag(user_agent)
+
+
+@lru_cache(4096)
+def _flag(user_agent: str) -> str | None:
+    if not _detector().isCrawler(user_agent):
+        return None
+    # Developers test their pages in headless Chrome, so targeting learns from its clicks.
+    is_only_headless = not _detector().isCrawler(user_agent.replace("HeadlessChrome", "Chrome"))
+    return "headless" if is_only_headless else "crawler"
+
+
+@cache
+def _detector() -> Any:
+    from crawlerdetect import CrawlerDetect
+
+    return CrawlerDetect()

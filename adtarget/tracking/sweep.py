@@ -1,0 +1,42 @@
+"""Finishes events whose request failed halfway, and was never sent again."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from adtarget.billing.biller import Biller
+from adtarget.domain import times
+from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.storage.tables.sweep_marks import SweepMarks
+from adtarget.tracking.enricher import EventEnricher
+from adtarget.visitors.histories import HistoryWriter
+
+_MINUTES_AT_A_TIME = 50
+_BATCH = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Sweep:
+    ledger: Ledger
+    marks: SweepMarks
+    enricher: EventEnricher
+    histories: HistoryWriter
+    biller: Biller
+
+    def run(self) -> None:
+        for mark in self.marks.settled()[:_MINUTES_AT_A_TIME]:
+            events = (s for s in self.ledger.scan(mark.start, mark.start + times.MINUTE) if s.live)
+            while batch := list(islice(events, _BATCH)):
+                self.histories.mend(batch)
+                self.histories.count_impressions(batch)
+                for stored in batch:
+                    if stored.is_billable and not stored.is_decided:
+                        self._bill(stored)
+            self.marks.clear(mark)
+
+    def _bill(self, stored: StoredEvent) -> None:
+        event = stored.event
+        incoming = self.enricher.identify(event, event.ip if event.pushed else None)
+        # Without its visitor a click could be a repeat, so only a retry can bill it.
+        if incoming.visitor:
+            self.ledger.mark_days([event.time])
+            self.biller.bill(incoming, stored)

@@ -1,0 +1,131 @@
+"""Work that a failure left half done is finished without anyone asking."""
+
+import threading
+import time
+
+import pytest
+
+from adtarget.domain import limits
+from adtarget.storage.stores.base import StoreUnavailable
+from tests.support.clock import Now
+from tests.support.stores import Faulty, Watched
+
+CALLS = range(1, 22)
+"""More than any one click makes."""
+
+
+def fail_each_call_of_a_click(api, store, then=lambda click: None):
+    api.ad("sofa")
+    statuses = set()
+    for n in CALLS:
+        click = {"ip": f"10.0.0.{n}", "adId": "sofa", "eventId": f"click{n}"}
+        store.fail_call(n)
+        statuses.add(api.call("POST", "/v1/clicks", click).status)
+        store.fail_at = None
+        if n % 2:
+            store.land()
+        then(click)
+    assert statuses == {201, 503}
+
+
+def test_a_click_sent_again_after_a_503_is_in_the_live_totals_once(site):
+    api = site.worker(store=(store := Faulty(site.store)))
+    other = site.worker()
+
+    fail_each_call_of_a_click(api, store, lambda click: other.click(**click))
+
+    other.app.collector.save()
+    [today] = api.get("/v1/reports/live")["rows"]
+    assert (today["clicks"], today["spend"]) == (len(CALLS), f"{len(CALLS)}.00")
+
+
+@pytest.mark.both_stores
+def test_the_sweep_finishes_clicks_that_are_never_sent_again(site, cli):
+    api = site.worker(store=(store := Faulty(site.store)), now=(now := Now()))
+    fail_each_call_of_a_click(api, store)
+    other = site.worker(now=now)
+    other.app.sweep.run()
+    assert other.delivered()["sofa"]["unbilled"]["unfinished"] > 3
+
+    now.advance(60)
+    other.app.sweep.run()
+
+    row = other.delivered()["sofa"]
+    assert row["billedClicks"] == row["clicks"] == len(cli.rows("USER"))
+    assert cli.json("check")["clean"]
+    assert not [key for key in cli.rows("META") if key.startswith("sweep:")]
+
+
+@pytest.mark.parametrize("call", range(1, 8))
+def test_live_figures_that_could_not_be_saved_are_saved_later(site, call):
+    site.api.ad("sofa", "Furniture")
+    api = site.worker(store=(store := Faulty(site.store)))
+    api.events(
+        *({"ip": "1.1.1.1", "adId": "sofa", "type": kind} for kind in ("impression", "click")),
+        {"ip": "2.2.2.2", "adId": "sofa", "type": "purchase"},
+        {"ip": "2.2.2.2", "adId": "unknown"},
+    )
+
+    store.fail_call(call)
+    with pytest.raises(StoreUnavailable):
+        api.app.collector.save(everything=True)
+    api.app.collector.save(everything=True)
+
+    live = api.get("/v1/reports/live", adHy="Furniture")
+    assert (live["visitors"]["estimate"], live["rows"][0]["clicks"]) == (2, 2)
+    assert live["secondsToClick"]["count"] == 1
+    assert api.app.interest.has("2.2.2.2", "Furniture")[0]
+
+
+def spool_clicks(site, count):
+    api = site.worker(store=(store := Faulty(site.store)))
+    api.ad("sofa", url="https://shop.example/")
+    for n in range(count):
+        link = api.link(ip=f"10.0.0.{n}")
+        store.fail_call(1)
+        assert api.open(link).status == 302
+    return api
+
+
+@pytest.mark.parametrize("content", ["", "{", "7", "[]", '{"event": {"time": "x"}}', '[{"a": 1}]'])
+def test_an_unreadable_file_in_the_spool_is_set_aside_and_reported(site, cli, content):
+    api = spool_clicks(site, 2)
+    (site.folder / "home/spool/0-first.json").write_text(content)
+
+    api.app.link_recorder.drain()
+
+    assert api.delivered()["sofa"]["billedClicks"] == 2
+    assert (site.folder / "home/spool/0-first.bad").read_text() == content
+    assert "0-first.bad" in cli.json("check")["warnings"][0]
+
+
+def test_a_full_spool_still_redirects_and_logs_what_it_lost(site, monkeypatch, caplog):
+    spool_clicks(site, 2)
+    monkeypatch.setattr(limits, "SPOOLED_EVENTS", 2)
+
+    assert len(spool_clicks(site, 1).app.spool.files()) == 2
+    assert "a click on sofa is lost" in caplog.text
+
+
+def test_a_void_and_a_click_on_one_ad_do_not_wait_for_each_other(site):
+    click = threading.Thread(target=lambda: api.click(ip="2.2.2.2", adId="sofa"), daemon=True)
+
+    class ClicksDuringAVoid(Watched):
+        def trip(self, name, table, send):
+            if threading.current_thread() is void and table == "ACCOUNT" and not click.ident:
+                click.start()
+                time.sleep(0.3)
+            return send()
+
+    void = threading.Thread(target=lambda: api.app.biller.void(charge.encode()), daemon=True)
+    api = site.worker(store=ClicksDuringAVoid(site.store))
+    api.ad("sofa")
+    api.click(ip="1.1.1.1", adId="sofa")
+    charge = api.get("/v1/reports/charges")["rows"][0]["id"]
+
+    void.start()
+    void.join(20)
+    click.join(20)
+
+    assert api.delivered()["sofa"]["unbilled"] == {"void": 1}
+    assert api.delivered()["sofa"]["billedClicks"] == 1
