@@ -9,6 +9,7 @@ from functools import partial
 from filelock import FileLock, Timeout
 
 from adtarget.app.core import Core
+from adtarget.app.preloading import preload
 from adtarget.domain.errors import Problem
 from adtarget.reports.click_jumps import warn_of_click_jumps
 from adtarget.storage.stores.base import StoreUnavailable
@@ -28,6 +29,7 @@ class BackgroundJobs:
 
     def start(self) -> None:
         """Load what a worker keeps in memory, and keep it up to date from here on."""
+        preload(self._core)
         self._scheduler = scheduler = Scheduler()
         scheduler.repeat("checking in", self._core.follower.check_in, follower.CHECK_IN_SECONDS)
         for load in (self._follow, self._core.current.refresh):

@@ -21,10 +21,8 @@ from adtarget.catalogue import index
 from adtarget.catalogue.editor import AdEditor
 from adtarget.catalogue.search import Search
 from adtarget.decision.decider import Decider
-from adtarget.decision.models import classifier, ranker
 from adtarget.decision.snapshots.current import CurrentSnapshot
 from adtarget.decision.snapshots.notices import SnapshotNotices
-from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.decision.snapshots.store import SnapshotStore
 from adtarget.decision.strategies import all_strategies
 from adtarget.domain.settings import Settings
@@ -105,7 +103,7 @@ class Core:
 
         self.snapshots = SnapshotStore(settings.snapshots or str(settings.home / "snapshots"))
         self.notices = SnapshotNotices(settings.redis_url) if settings.redis_url else None
-        self.current = CurrentSnapshot(self.snapshots, settings.home / "copies", self._warm_up)
+        self.current = CurrentSnapshot(self.snapshots, settings.home / "copies")
         self.feedback = Feedback(Meta(store, "feedback:"), self.feed)
         self.advisor = Advisor(self.current, self.feedback)
 
@@ -229,9 +227,3 @@ class Core:
             MerchantLimit("visitorLimit", lambda by: by.visitor, settings.visitor_clicks, *counts),
             MerchantLimit("networkLimit", lambda by: by.network, settings.network_clicks, *counts),
         ]
-
-    def _warm_up(self, snapshot: Snapshot) -> None:
-        """Load the models that pushes will use before the swap, so that no push waits for it."""
-        if {self.settings.strategy, *dict(self.settings.experiment)} & {"best", "attributes"}:
-            snapshot.prepared(ranker.load)
-            snapshot.prepared(classifier.load)

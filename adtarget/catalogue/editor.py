@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from datetime import tzinfo
 
 from adtarget.catalogue.index import TOPIC, Catalogue
+from adtarget.catalogue.names import merchant_spelling
 from adtarget.domain import limits
 from adtarget.domain.ads import Ad, parse_ad
 from adtarget.domain.errors import Invalid
+from adtarget.domain.places import warn_unless_country
 from adtarget.storage.sync.follower import Topic
 from adtarget.storage.tables.adverts import Adverts
 from adtarget.storage.tables.feed import ChangeFeed
@@ -28,7 +30,7 @@ class AdEditor:
 
     def replace(self, ad_id: str, fields: Mapping[str, object]) -> tuple[Ad, bool]:
         """Returns the ad, and whether it is new."""
-        ad = parse_ad({**fields, "adId": ad_id}, self._zone)
+        ad = self._checked(parse_ad({**fields, "adId": ad_id}, self._zone), fields)
         new = not self._adverts.stored_fields([ad_id])
         if new and len(self._catalogue) >= limits.CATALOGUE_ADS:
             raise catalogue_full()
@@ -41,7 +43,7 @@ class AdEditor:
         held = self._adverts.stored_fields([ad_id]).get(ad_id)
         if held is None:
             return None
-        ad = parse_ad({**held, **fields, "adId": ad_id}, self._zone)
+        ad = self._checked(parse_ad({**held, **fields, "adId": ad_id}, self._zone), fields)
         self._adverts.put([ad], only={ad_id: fields.keys()})
         self._announce(ad_id)
         return ad
@@ -58,6 +60,13 @@ class AdEditor:
             old = {ad.id: ad for ad in map(self._catalogue.get, changed) if ad}
             self._adverts.tell_of_change(old, self._adverts.get(old).values())
             self._feed.publish(TOPIC, changed)
+
+    def _checked(self, ad: Ad, given: Mapping[str, object]) -> Ad:
+        for country in ad.countries if "countries" in given else ():
+            warn_unless_country(country)
+        if "comp" in given:
+            return ad._replace(merchant=merchant_spelling(self._catalogue, ad.merchant))
+        return ad
 
     def _announce(self, ad_id: str) -> None:
         self._feed.publish(TOPIC, [ad_id])

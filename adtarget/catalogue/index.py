@@ -3,12 +3,16 @@
 import threading
 from bisect import bisect_left, insort
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from heapq import merge
 
 from adtarget.domain.ads import Ad, by_profit
 from adtarget.storage.tables.adverts import Adverts
 
 TOPIC = "ads"
+
+Watcher = Callable[[Mapping[str, Ad], Collection[Ad]], None]
+"""Takes the ads that were changed or deleted, by id and as they were, and the ads saved."""
 
 
 class Catalogue:
@@ -22,8 +26,7 @@ class Catalogue:
         self._has_loaded = False
         self.newest: deque[Ad] = deque(maxlen=1000)
         """The ads that have arrived since this worker started."""
-        self.watchers: list[Callable[[Collection[str]], None]] = []
-        """Each is told the ids of the ads that have changed."""
+        self._watchers: list[Watcher] = []
         self._changing = threading.Lock()
 
     def __len__(self) -> int:
@@ -54,9 +57,25 @@ class Catalogue:
     def tagged(self, tag: str) -> Sequence[Ad]:
         return self._groups.get(("tag", tag.casefold()), ())
 
-    def find(self, industry: str | None = None, merchant: str | None = None) -> Sequence[Ad]:
-        ads = self.in_industry(industry) if industry else self._ranked
-        return [ad for ad in ads if ad.merchant == merchant] if merchant else ads
+    def of_merchant(self, merchant: str) -> Sequence[Ad]:
+        """In any letter case, although old stores may hold `Velo` and `velo` as two merchants."""
+        return self._groups.get(("merchant", merchant.casefold()), ())
+
+    def in_industries(self, industries: Collection[str]) -> Iterable[Ad]:
+        """The ads of any of them by profit, or all ads if none is given."""
+        lists = [self.in_industry(name) for name in set(map(str.casefold, industries))]
+        return merge(*lists, key=by_profit) if lists else self._ranked
+
+    def names(self, kind: str) -> list[str]:
+        """Every `industry` or `merchant` that has an ad."""
+        groups = self._groups.copy().items()
+        return [getattr(ads[0], kind) for (of, _), ads in groups if of == kind and ads]
+
+    def watch(self, watcher: Watcher) -> None:
+        """Tell it of every ad now, and then of each change, before that change is over."""
+        with self._changing:
+            watcher({}, self._ranked)
+            self._watchers.append(watcher)
 
     def reload(self) -> None:
         with self._changing:
@@ -69,7 +88,7 @@ class Catalogue:
             self._by_id = {ad.id: ad for ad in ads}
             self._ranked, self._groups = ads, _grouped(ads)
             changed = [ad for ad in ads if held.get(ad.id) is not ad]
-            self._announce(changed, held.keys() - self._by_id.keys(), held)
+            self._announce({i: ad for i, ad in held.items() if self.get(i) is not ad}, changed)
 
     def update(self, ids: Collection[str]) -> None:
         with self._changing:
@@ -83,13 +102,13 @@ class Catalogue:
             self._by_id.update(new)
             for ad_id in old.keys() - new.keys():
                 del self._by_id[ad_id]
-            self._announce(new.values(), old.keys(), old)
+            self._announce(old, new.values())
 
-    def _announce(self, ads: Collection[Ad], gone: Iterable[str], known: Container[str]) -> None:
-        self.newest.extend(ad for ad in ads if ad.id not in known and self._has_loaded)
+    def _announce(self, old: Mapping[str, Ad], new: Collection[Ad]) -> None:
+        self.newest.extend(ad for ad in new if ad.id not in old and self._has_loaded)
         self._has_loaded = True
-        for watcher in self.watchers:
-            watcher([*gone, *(ad.id for ad in ads)])
+        for watcher in self._watchers:
+            watcher(old, new)
 
     def differences(self) -> set[str]:
         """The ids of the ads that differ in the store, as after an edit in the HBase shell."""
@@ -111,6 +130,7 @@ def _grouped(ads: Iterable[Ad]) -> dict[tuple[str, str], list[Ad]]:
     groups = defaultdict(list)
     for ad in ads:
         groups["industry", ad.industry.casefold()].append(ad)
+        groups["merchant", ad.merchant.casefold()].append(ad)
         for tag in set(map(str.casefold, ad.tags)):
             groups["tag", tag].append(ad)
     return dict(groups)

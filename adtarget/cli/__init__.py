@@ -13,12 +13,8 @@ from adtarget.domain.errors import Problem
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.collecting() as messages:
-            try:
-                return self._invoke_with_plain_errors(ctx)
-            finally:
-                for message in messages:
-                    tell(f"Warning: {printable(message)}")
+        with warnings.collecting(lambda message: tell(f"Warning: {printable(message)}")):
+            return self._invoke_with_plain_errors(ctx)
 
     def _invoke_with_plain_errors(self, ctx: click.Context) -> Any:
         try:

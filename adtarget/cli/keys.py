@@ -3,6 +3,7 @@
 import click
 
 from adtarget.app.keys import MERCHANT, ROLES
+from adtarget.catalogue import names
 from adtarget.cli.context import json_option, open_app, print_json, print_table, tell
 from adtarget.domain import values
 
@@ -21,7 +22,11 @@ def create(role: str, comp: str | None, name: str | None, as_json: bool) -> None
     """Print a new key. It is stored hashed, and cannot be shown again."""
     if (role == MERCHANT) != bool(comp):
         raise click.UsageError("--comp goes with --role merchant, which needs it")
-    key, api_key = open_app().keys.create(role, comp, name)
+    app = open_app(ads=bool(comp))
+    if comp:
+        comp = names.merchant_spelling(app.catalogue, comp)
+        names.warn_unless_merchant(app.catalogue, comp)
+    key, api_key = app.keys.create(role, comp, name)
     if as_json:
         print_json({"key": key, **api_key.to_fields()})
     else:

@@ -6,23 +6,42 @@ from typing import Any
 import click
 
 from adtarget.cli.context import json_option, open_app, print_figures, print_json, print_table
-from adtarget.domain.errors import Invalid
+from adtarget.domain.errors import Invalid, shorten
+from adtarget.domain.warnings import warn
 from adtarget.reports.query import MOST_TOP_ADS, ReportQuery, parse_day, rows_of
 from adtarget.reports.sheet import to_csv
 
 Command = Callable[..., None]
 
 
+def _single(*names: str, **options: Any) -> Callable[[Command], Command]:
+    """An option that takes one value. Click would drop all but the last without a word."""
+
+    def last(context: click.Context, option: click.Parameter, given: tuple[Any, ...]) -> Any:
+        if len(set(given)) > 1:
+            warn(f'{names[0]} takes one value, so only "{shorten(given[-1])}" was used')
+        return given[-1] if given else None
+
+    return click.option(*names, multiple=True, callback=last, **options)
+
+
+_comp = _single("--comp", metavar="NAME", help="Only this merchant.")
+_ads = click.option("--ad", "ads", multiple=True, metavar="ID", help="Only this ad; may repeat.")
+_industries = click.option(
+    "--industry", "industries", multiple=True, metavar="NAME", help="Only this one; may repeat."
+)
+
+
 def _common(command: Command) -> Command:
     command = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")(command)
-    return _days(click.option("--comp", metavar="NAME", help="Only this merchant.")(command))
+    return _days(_comp(command))
 
 
 def _days(command: Command) -> Command:
     for option in (
         json_option,
-        click.option("--to", "last_day", type=parse_day, metavar="DAY", help="The last day."),
-        click.option("--from", "first_day", type=parse_day, metavar="DAY", help="The first day."),
+        _single("--to", "last_day", type=parse_day, metavar="DAY", help="The last day."),
+        _single("--from", "first_day", type=parse_day, metavar="DAY", help="The first day."),
     ):
         command = option(command)
     return command
@@ -39,6 +58,8 @@ def report() -> None:
 
 @report.command()
 @_common
+@_ads
+@_industries
 @_by("adId, comp, adHy, placement, strategy, arm or day")
 def delivery(**flags: Any) -> None:
     """Impressions, clicks, click rate and spend."""
@@ -47,6 +68,8 @@ def delivery(**flags: Any) -> None:
 
 @report.command()
 @_common
+@_ads
+@_industries
 def charges(**flags: Any) -> None:
     """Billed clicks, for an invoice."""
     _print("charges", **flags)
@@ -54,17 +77,17 @@ def charges(**flags: Any) -> None:
 
 @report.command()
 @_common
-@click.option(
+@_single(
     "--top",
     type=click.IntRange(1, MOST_TOP_ADS),
-    default=100,
+    default=[100],
     show_default=True,
     help="Keep the ads in the most baskets.",
 )
-@click.option(
+@_single(
     "--min-lines",
     type=click.IntRange(1, 10**6),
-    default=1,
+    default=[1],
     help="Keep baskets of so many ads, before that cut.",
 )
 @click.option("--across-industries", is_flag=True, help="Only pairs of two industries.")
@@ -75,7 +98,7 @@ def baskets(**flags: Any) -> None:
 
 @report.command()
 @json_option
-@click.option("--comp", metavar="NAME", help="Only this merchant.")
+@_comp
 def adoption(**flags: Any) -> None:
     """What merchants made of the advisor's suggestions, by source of similarity."""
     _print("adoption", as_csv=False, **flags)
@@ -97,7 +120,8 @@ def audience(**flags: Any) -> None:
 )
 def live(as_json: bool, **asked: Any) -> None:
     """Estimates from the sketches, which never read the ledger."""
-    figures = open_app().analysis.reports["live"](ReportQuery(**asked))
+    app = open_app(ads=bool(asked["ads"] or asked["industries"]))
+    figures = app.analysis.reports["live"](ReportQuery(**asked).checked(app.catalogue))
     if as_json:
         print_json(figures)
         return
@@ -109,8 +133,11 @@ def live(as_json: bool, **asked: Any) -> None:
 
 
 def _print(name: str, as_json: bool, as_csv: bool, **asked: Any) -> None:
+    if as_json and as_csv:
+        warn("--csv was ignored, since --json is given")
+    app = open_app(ads=True)
     try:
-        figures = open_app(ads=True).analysis.reports[name](ReportQuery(**asked))
+        figures = app.analysis.reports[name](ReportQuery(**asked).checked(app.catalogue))
     except Invalid as error:
         if error.field not in ("by", "to"):
             raise

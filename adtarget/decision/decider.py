@@ -89,12 +89,15 @@ class Decider:
         )
         if days := self.settings.interest_days:
             visit.since = visit.now - int(days * times.DAY)
+        if self.settings.bought_days:
+            visit.bought_since = visit.now - self.settings.bought_days * times.DAY
         visit.find_last_click(self.catalogue)
         return visit
 
     def choose(self, visit: Visit) -> Decision:
         request = visit.request
         strategy = self.strategy(request.strategy or visit.arm or self.settings.strategy)
+        visit.strategy = strategy.name
         dropped: dict[str, str] = {}
         ads = []
         if not visit.degraded:

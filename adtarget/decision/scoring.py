@@ -1,5 +1,6 @@
 """The score stage: puts the eligible ads in the order in which they take places."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from random import Random
@@ -20,4 +21,15 @@ def by_score(eligible: Iterator[Candidate], visit: Visit, random: Random) -> Ite
         weight = float(candidate.ad.money) if candidate.score is None else candidate.score
         return random.expovariate(max(weight, 1e-9))
 
-    return sorted(islice(eligible, _ROTATED), key=draw)
+    # `best` mixes chances, counts and prices, which do not compare. So each source keeps its
+    # places in the list, and draws among its own ads to fill them.
+    candidates = list(islice(eligible, _ROTATED))
+    drawn: dict[tuple[str, bool], deque[Candidate]] = defaultdict(deque)
+    for candidate in sorted(candidates, key=draw):
+        drawn[_source(candidate)].append(candidate)
+    return (drawn[_source(candidate)].popleft() for candidate in candidates)
+
+
+def _source(candidate: Candidate) -> tuple[str, bool]:
+    """A new ad that is being tried has the score 0, and would never win its place back."""
+    return candidate.reason, candidate.score == 0

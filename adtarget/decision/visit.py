@@ -25,7 +25,7 @@ class AdRequest(NamedTuple):
     excluded: Collection[str] = ()
     rotate: bool = False
     fallback: bool = True
-    industry: str | None = None
+    industries: Sequence[str] = ()
     same_industry: bool = False
     viewing: Sequence[str] = ()
     words: str | None = None
@@ -75,6 +75,10 @@ class Visit:
     degraded: bool = False
     """The visitor's rows could not be read in time."""
     arm: str | None = None
+    strategy: str = ""
+    """The one that is choosing."""
+    bought_since: int | None = None
+    """Purchases from this time on are recent. None means that none is."""
     since: int = 0
     """Actions before this time no longer target."""
     last_click: LastClick | None = None
@@ -97,13 +101,22 @@ class Visit:
         return self.request.ip if self.is_known and not self.shared else None
 
     @property
-    def industry(self) -> str | None:
-        """The industry to which the ads are confined."""
-        if self.request.same_industry and self.last_click and not self.request.industry:
-            return self.last_click.ad.industry
-        return self.request.industry
+    def industries(self) -> Sequence[str]:
+        """The industries to which the ads are confined, if any."""
+        if self.request.same_industry and self.last_click and not self.request.industries:
+            return [self.last_click.ad.industry]
+        return self.request.industries
 
-    def recent(self, kind: str) -> Iterator[Action]:
+    @cached_property
+    def bought(self) -> set[str]:
+        """The ads whose products the visitor bought lately, and has not returned."""
+        if self.bought_since is None:
+            return set()
+        oldest_first = reversed(list(self.recent("purchase", self.bought_since)))
+        quantities = {action.subject: action.value for action in oldest_first}
+        return {ad_id for ad_id, quantity in quantities.items() if quantity >= 0}
+
+    def recent(self, kind: str, since: int | None = None) -> Iterator[Action]:
         """The visitor's own actions, newest first: never those of another user at the address."""
         address = None if self.shared else self.address
         actions: Iterator[Action] = address.recent(kind) if address else iter(())
@@ -114,14 +127,14 @@ class Visit:
             if self.user:
                 actions = merge(self.user.recent(kind), actions, reverse=True)
         for action in actions:
-            if action.time < self.since:
+            if action.time < (self.since if since is None else since):
                 return
             yield action
 
     def recent_ads(self, *kinds: str) -> list[str]:
         """The ads of the visitor's events of these types, newest first, less returns."""
         actions = (
-            merge(*map(self.recent, kinds), reverse=True) if kinds[1:] else self.recent(*kinds)
+            merge(*map(self.recent, kinds), reverse=True) if kinds[1:] else self.recent(kinds[0])
         )
         return list(dict.fromkeys(a.subject for a in actions if a.value >= 0 or a.value == TYPED))
 

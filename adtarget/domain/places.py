@@ -1,7 +1,38 @@
 """Where a visitor is."""
 
-from functools import lru_cache
+import re
+import unicodedata
+from functools import cache, lru_cache
 from typing import NamedTuple
+
+from adtarget.domain.errors import shorten
+from adtarget.domain.warnings import nearest, warn
+
+# Names in everyday use that neither ISO 3166 nor Unicode's locale data has.
+_EVERYDAY_NAMES = {
+    "AE": ("UAE", "Emirates"),
+    "BA": ("Bosnia",),
+    "BN": ("Brunei",),
+    "CD": ("DRC", "DR Congo", "Democratic Republic of the Congo"),
+    "CI": ("Ivory Coast",),
+    "CV": ("Cape Verde",),
+    "GB": ("UK", "Britain", "Great Britain"),
+    "HK": ("香港",),
+    "KR": ("Korea", "Republic of Korea"),
+    "MK": ("Macedonia",),
+    "MM": ("Burma",),
+    "MO": ("Macau", "澳门"),
+    "NL": ("Holland",),
+    "PS": ("Palestine",),
+    "SA": ("KSA",),
+    "SZ": ("Swaziland",),
+    "TL": ("East Timor",),
+    "TR": ("Turkey",),
+    "US": ("America",),
+    "VA": ("Vatican", "Holy See"),
+    "XK": ("XK", "XKX", "Kosovo"),
+}
+_ACCENTS_AND_PUNCTUATION = re.compile(r"^the |[\u0300-\u036f\u2019\s.,'()-]")
 
 
 class Place(NamedTuple):
@@ -15,12 +46,44 @@ class Place(NamedTuple):
         return self.country is not None and _code(self.country) in map(_code, countries)
 
 
+def warn_unless_country(name: str) -> None:
+    if _plain(name) not in country_codes():
+        warn(
+            f'"{shorten(name)}" is not a known country, and matches only that very text'
+            + _nearest_country(name)
+        )
+
+
+@cache
+def country_codes() -> dict[str, str]:
+    """Two-letter codes by plain name. GeoIP writes GB, OpenRTB GBR, and people United Kingdom."""
+    return {_plain(name): code for name, code in _names().items()}
+
+
+@cache
+def _names() -> dict[str, str]:
+    import pycountry
+    from babel import Locale
+
+    codes = {name: code for code, names in _EVERYDAY_NAMES.items() for name in names}
+    english, chinese = Locale("en").territories, Locale("zh").territories
+    for country in pycountry.countries:
+        code = country.alpha_2
+        names = [*dict(country).values(), english.get(code, code), chinese.get(code, code)]
+        codes |= dict.fromkeys(names, code)
+    return codes
+
+
+@lru_cache(2048)
+def _nearest_country(name: str) -> str:
+    return nearest(name, _names())
+
+
 @lru_cache(2048)
 def _code(country: str) -> str:
-    """The two-letter code. GeoIP writes GB, OpenRTB writes GBR, and people United Kingdom."""
-    import pycountry
+    return country_codes().get(_plain(country), country.upper())
 
-    try:
-        return str(pycountry.countries.lookup(country).alpha_2)
-    except LookupError:
-        return "GB" if country.upper() == "UK" else country.upper()
+
+def _plain(name: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", name).casefold().replace("&", "and")
+    return _ACCENTS_AND_PUNCTUATION.sub("", decomposed)

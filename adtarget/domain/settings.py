@@ -15,9 +15,15 @@ from marshmallow.fields import Function
 from platformdirs import user_data_path
 
 from adtarget.domain import values
-from adtarget.domain.errors import Invalid, Problem
+from adtarget.domain.errors import Invalid, Problem, shorten
+from adtarget.domain.warnings import nearest, warn
 
 SIMILARITY_SOURCES = ("cooccurrence", "text", "industry")
+_PREFIX = "ADTARGET_"
+# Read by Compose, schema/tables.hbase and the tests.
+_READ_ELSEWHERE = ("PORT", "SCHEDULE", "TLS_BIND", "TLS_FOLDER", "NAMESPACE", "TEST_DATA")
+# Kubernetes sets these in every pod beside a service named adtarget.
+_SET_BY_KUBERNETES = ("ADTARGET_SERVICE_", "ADTARGET_PORT_")
 _THRIFT_OPTIONS = {"transport": ("buffered", "framed"), "protocol": ("binary", "compact")}
 
 
@@ -116,6 +122,8 @@ class Settings:
     zone: Annotated[tzinfo, "TIMEZONE", time_zone] = UTC
     strategy: Annotated[str, "STRATEGY", values.name] = "industry"
     interest_days: Annotated[float | None, "INTEREST_DAYS", _positive] = None
+    bought_days: Annotated[int, "BOUGHT_DAYS", values.integer(0, 100_000)] = 7
+    preload: Annotated[bool, "PRELOAD", values.boolean] = True
     geoip: Annotated[Path | None, "GEOIP", _path] = None
     secret: Annotated[str | None, "SECRET", str.strip] = field(default=None, repr=False)
     public_url: Annotated[str | None, "PUBLIC_URL", _base_url] = None
@@ -163,14 +171,23 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
         {one.name: _variable(*get_args(one.type)[1:]) for one in fields(Settings)}
     )
     given = {name: value for name, value in environment.items() if value.strip()}
+    _warn_of_unknown(given)
     try:
         return Settings(**schema(unknown=EXCLUDE).load(given))
     except ValidationError as error:
         raise Problem("\n".join(message for [message] in error.messages_dict.values())) from None
 
 
+def _warn_of_unknown(environment: Mapping[str, str]) -> None:
+    known = [*(get_args(one.type)[1] for one in fields(Settings)), *_READ_ELSEWHERE]
+    for variable in sorted(environment.keys() - {_PREFIX + name for name in known}):
+        if variable.upper().startswith(_PREFIX) and not variable.startswith(_SET_BY_KUBERNETES):
+            hint = nearest(variable[len(_PREFIX) :], known, _PREFIX)
+            warn(f'the setting "{shorten(variable)}" is not known, and was ignored{hint}')
+
+
 def _variable(name: str, parse: Callable[[str], Any]) -> Function:
-    variable = f"ADTARGET_{name}"
+    variable = _PREFIX + name
 
     def load(written: str) -> Any:
         try:

@@ -28,5 +28,9 @@ def query_words(text: str) -> list[str]:
     return found
 
 
+def text_of(ad: Ad) -> str:
+    return " ".join(filter(None, (ad.title, ad.text, *ad.tags)))
+
+
 def words_of(ad: Ad) -> list[str]:
-    return words(" ".join(filter(None, (ad.title, ad.text, *ad.tags))))
+    return words(text_of(ad))

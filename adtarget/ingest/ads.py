@@ -7,10 +7,12 @@ from datetime import tzinfo
 
 from adtarget.catalogue.editor import catalogue_full
 from adtarget.catalogue.index import TOPIC, same_ad
+from adtarget.catalogue.names import MerchantSpellings
 from adtarget.domain import limits, values
 from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields, parse_ad
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import is_blank, parse_field
+from adtarget.domain.places import warn_unless_country
 from adtarget.ingest.records import FileSchema
 from adtarget.storage.sync.follower import wait_for_workers
 from adtarget.storage.tables.adverts import Adverts
@@ -30,6 +32,7 @@ class AdLoader:
         self._zone = zone
         self._dry_run = dry_run
         self._free_places = limits.CATALOGUE_ADS - adverts.count()
+        self._merchants = MerchantSpellings(adverts.merchants())
 
     def parse(self, fields: Mapping[str, object]) -> tuple[str, Mapping[str, object]]:
         if is_blank(fields.get("adId")):
@@ -65,6 +68,9 @@ class AdLoader:
     ) -> Ad | None:
         """The ad with the fields merged in, or None if they change nothing."""
         ad = parse_ad({**(stored or {}), **fields}, self._zone)
+        ad = ad._replace(merchant=self._merchants.of(ad.merchant))
+        for country in ad.countries:
+            warn_unless_country(country)
         if stored is None:
             if self._free_places <= 0:
                 raise catalogue_full()

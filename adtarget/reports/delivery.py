@@ -114,7 +114,7 @@ class Delivery:
         for stored in self.ledger.scan(*query.span(self.clock)):
             if stored.event.type in ("click", "impression") and self.erasures.stored(stored):
                 deal = stored.deal or self._missing_deal(stored, former)
-                if not query.comp or (deal and deal.comp == query.comp):
+                if query.keeps(stored.event.ad_id, deal):
                     yield stored if stored.deal else stored._replace(deal=deal)
 
     def _missing_deal(self, stored: StoredEvent, former: dict[str, list[Tenure]]) -> Deal | None:

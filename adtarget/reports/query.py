@@ -4,12 +4,26 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
+from adtarget.catalogue import names
+from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
+from adtarget.domain.billing import Deal
 from adtarget.domain.errors import Invalid
 
 Report = dict[str, Any]
 
 MOST_TOP_ADS = 2000
+
+_DAYS = ("first_day", "last_day")
+FIELDS_USED = {
+    "delivery": (*_DAYS, "comp", "ads", "industries", "by"),
+    "charges": (*_DAYS, "comp", "ads", "industries"),
+    "audience": (*_DAYS, "comp", "by"),
+    "live": (*_DAYS, "ads", "industries"),
+    "baskets": (*_DAYS, "comp", "top", "min_lines", "across_industries"),
+    "adoption": ("comp",),
+}
+"""By report, the fields of `ReportQuery` that it reads."""
 
 _GROUP_ALIASES = {"ad": "adId", "merchant": "comp", "industry": "adHy"}
 
@@ -25,6 +39,25 @@ class ReportQuery(NamedTuple):
     min_lines: int = 1
     across_industries: bool = False
 
+    def checked(self, catalogue: Catalogue) -> "ReportQuery":
+        """With its lists split, and a warning for each name that the catalogue does not have."""
+        if self.comp:
+            names.warn_unless_merchant(catalogue, self.comp)
+        return self._replace(
+            ads=names.listed_ads(catalogue, self.ads),
+            industries=names.listed_industries(catalogue, self.industries),
+        )
+
+    def keeps(self, ad_id: str | None, deal: Deal | None) -> bool:
+        """Whether an event passes the filters by ad, merchant and industry."""
+        if self.ads and ad_id not in self.ads:
+            return False
+        if deal is None:
+            return not (self.comp or self.industries)
+        return self.comp in (None, "", deal.comp) and (
+            not self.industries or deal.industry.casefold() in map(str.casefold, self.industries)
+        )
+
     def span(self, clock: times.Clock) -> tuple[int, int | None]:
         """The start and exclusive end of the days, in the clock's zone. None means no end."""
         if self.first_day and self.last_day and self.last_day < self.first_day:
@@ -34,13 +67,13 @@ class ReportQuery(NamedTuple):
 
     def groups(self, allowed: Sequence[str]) -> list[str]:
         """The fields to group by; the first allowed one by default."""
-        names = {alias: name for alias, name in _GROUP_ALIASES.items() if name in allowed}
-        names |= {name.lower(): name for name in allowed}
+        spellings = {alias: name for alias, name in _GROUP_ALIASES.items() if name in allowed}
+        spellings |= {name.lower(): name for name in allowed}
         asked = [part.strip() for given in self.by for part in given.split(",")]
         for name in asked:
-            if name.lower() not in names:
+            if name.lower() not in spellings:
                 raise Invalid("by", f"must be one of {', '.join(allowed)}", name)
-        return list(dict.fromkeys(names[name.lower()] for name in asked)) or [allowed[0]]
+        return list(dict.fromkeys(spellings[name.lower()] for name in asked)) or [allowed[0]]
 
 
 def rows_of(report: Report) -> list[dict[str, Any]]:

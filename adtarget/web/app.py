@@ -11,7 +11,7 @@ from werkzeug.routing import PathConverter
 from adtarget.app import App
 from adtarget.domain import limits
 from adtarget.domain.settings import read_settings
-from adtarget.web import auth, console, errors, metrics, openapi, warnings
+from adtarget.web import auth, console, errors, metrics, openapi, parameters, warnings
 from adtarget.web.api import ads, events, merchants, operations, push, related, reports, users
 from adtarget.web.openrtb import bidder
 from adtarget.web.public import links, tag
@@ -60,6 +60,7 @@ def create_app(app: App | None = None) -> Flask:
     metrics.register(flask)
     warnings.register(flask)
     flask.before_request(auth.authorise)
+    flask.before_request(parameters.read)
 
     api = openapi.create_api(flask)
     for module in _IN_OPENAPI:

@@ -29,7 +29,9 @@ def client_address() -> str | None:
 
 def refuses_tracking() -> bool:
     """Whether the request carries Global Privacy Control or Do Not Track."""
-    return "1" in (request.headers.get("Sec-GPC"), request.headers.get("DNT"))
+    # A header that is sent twice, as by a browser and its extension, arrives joined by a comma.
+    signals = f"{request.headers.get('Sec-GPC')},{request.headers.get('DNT')}"
+    return "1" in map(str.strip, signals.split(","))
 
 
 def not_a_person() -> str | None:

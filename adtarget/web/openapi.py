@@ -1,5 +1,6 @@
 """flask-smorest's setup: JSON request bodies, the OpenAPI file, and Swagger UI at /docs."""
 
+from collections.abc import Callable
 from typing import Any
 
 import flask
@@ -9,14 +10,18 @@ from swagger_ui_bundle import swagger_ui_path
 from webargs.flaskparser import FlaskParser
 
 from adtarget.domain.errors import Invalid
+from adtarget.web.parameters import View, takes
+from adtarget.web.schemas import Answer, Query
 
 _ABOUT = (
     "Log a click, and get ads of the same industry on the visitor's next page."
     " Press Authorize and give the API key to try the calls."
+    " Any JSON answer may hold `warnings`: what was ignored, or can never match."
+    " Every answer has the first five in `Adtarget-Warning` headers."
 )
 
 
-class Error(Schema):
+class Error(Answer):
     error = fields.String(required=True, metadata={"description": "The cause, in words."})
     field = fields.String(metadata={"description": "The field at fault, with status 422."})
 
@@ -45,6 +50,12 @@ class Routes(flask_smorest.Blueprint):
     """A blueprint that is listed in the OpenAPI file, and reads bodies with `json_body`."""
 
     ARGUMENTS_PARSER = _Parser()
+
+    def query(self, query: Query) -> Callable[[View], View]:
+        """Declare and document a route's query parameters."""
+        declare = takes(*query.attributes, repeatable=query.repeatable, lenient=query.lenient)
+        document = self.doc(parameters=[{"in": "query", "schema": query.schema}])
+        return lambda view: declare(document(view))
 
 
 class _Api(flask_smorest.Api):

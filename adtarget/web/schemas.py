@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
-from urllib.parse import parse_qs
 
 from flask import request
 from marshmallow import Schema, ValidationError, fields
 
+from adtarget.domain import values
 from adtarget.domain.fields import Field, is_blank
 from adtarget.web.errors import first_invalid
 
@@ -40,6 +40,31 @@ class Parsed(fields.Field[Any]):
             raise ValidationError(str(error)) from None
 
 
+def listed(about: str, name: str | None = None) -> fields.List[str]:
+    """A query parameter for `catalogue.names` to split, since a name may itself hold a comma."""
+    return fields.List(
+        Parsed(_names_with_commas, "One, or several with commas."),
+        data_key=name,
+        metadata={"description": about},
+    )
+
+
+def _names_with_commas(value: object) -> str:
+    text = values.text(value)
+    for part in filter(str.strip, text.split(",")):
+        values.name(part)
+    return text
+
+
+class Answer(Schema):
+    """The base of JSON answers."""
+
+    warnings = fields.List(
+        fields.String(),
+        metadata={"description": "Present if part of the request was ignored or cannot match."},
+    )
+
+
 class Body(Schema):
     """The base of JSON request bodies. An unknown field is an error."""
 
@@ -51,6 +76,9 @@ class Body(Schema):
     def load(self, data: Any, **options: Any) -> Any:
         if self.only is not None or not isinstance(data, dict):
             return super().load(data, **options)
+        if "warnings" in data:
+            # Programs read an ad, change it and send it back, with whatever the answer held.
+            data = {name: value for name, value in data.items() if name != "warnings"}
         wanted = (n for n, f in self.fields.items() if f.required or (f.data_key or n) in data)
         return _schema_with_only(type(self), tuple(wanted)).load(data, **options)
 
@@ -78,26 +106,23 @@ def schema_of(name: str, declared: Mapping[str, Field], required: Collection[str
 
 
 class Query:
-    """Loads a query string. Unknown parameters are ignored, and an empty one counts as absent."""
+    """A route's query parameters. Declare them with `@routes.query`."""
 
-    def __init__(self, schema: type[Schema]) -> None:
+    def __init__(self, schema: type[Schema], lenient: Collection[str] = ()) -> None:
         declared = schema().fields
-        self._field_names = {field.data_key or name: name for name, field in declared.items()}
-        self._repeatable = {
-            key
-            for key, name in self._field_names.items()
-            if isinstance(declared[name], fields.List)
+        self.schema = schema
+        self.lenient = lenient
+        self.attributes = {field.data_key or name: name for name, field in declared.items()}
+        """By parameter, its key in what `load` returns."""
+        self.repeatable = {
+            key for key, name in self.attributes.items() if isinstance(declared[name], fields.List)
         }
-        self._schema = schema
-        self.documentation = [{"in": "query", "schema": schema}]
 
     def load(self) -> dict[str, Any]:
         given = {
-            key: sent if key in self._repeatable else sent[0]
-            for key, sent in parse_qs(request.query_string.decode(errors="replace")).items()
-            if key in self._field_names
+            key: sent if key in self.repeatable else sent[0] for key, sent in request.args.lists()
         }
-        schema = _schema_with_only(self._schema, tuple(map(self._field_names.__getitem__, given)))
+        schema = _schema_with_only(self.schema, tuple(map(self.attributes.__getitem__, given)))
         try:
             loaded: dict[str, Any] = schema.load(given)
         except ValidationError as error:

@@ -5,6 +5,7 @@ import os
 import resource
 import shutil
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -93,6 +94,9 @@ class Server(BaseApplication):
         from adtarget.web.app import create_app
         from adtarget.web.public import sample_site
 
+        # LightGBM imports scikit-learn if it can, which triples its memory, and a worker never
+        # trains. None in `sys.modules` is Python's way to say that a module is not there.
+        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
         self._app = App(self._settings)
         self._app.background.start()
         flask = create_app(self._app)

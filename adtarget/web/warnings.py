@@ -1,4 +1,4 @@
-"""Collects each request's warnings. An answer that is not JSON carries them in headers."""
+"""Collects each request's warnings. Every answer carries the first few in headers."""
 
 from typing import Any
 from wsgiref.types import WSGIApplication
@@ -24,7 +24,6 @@ def register(flask: Flask) -> None:
 
 
 def _add_headers(response: Response) -> Response:
-    if (messages := warnings.collected()) and not response.is_json:
-        for message in messages[:_MOST_HEADERS]:
-            response.headers.add(HEADER, message.encode("unicode_escape").decode()[:400])
+    for message in warnings.collected()[:_MOST_HEADERS]:
+        response.headers.add(HEADER, message.encode("unicode_escape").decode()[:250].rstrip())
     return response

@@ -1,6 +1,11 @@
 import csv
 import gzip
+import json
+import os
+import subprocess
+import sys
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -74,6 +79,42 @@ def test_best_reacts_to_the_newest_click_and_can_weigh_profit(built):
     assert "straightAfterLast" in push["ads"][0]["evidence"]["from"]
     assert max(Counter(ad["comp"] for ad in push["ads"]).values()) == 5
     assert greedy.scores["ad012"] == pytest.approx(4 * push.scores["ad012"], rel=1e-3)
+
+
+def test_under_rotate_best_draws_in_proportion_to_the_rankers_scores(built):
+    api = built.worker(ADTARGET_STRATEGY="best", ADTARGET_EXPLORATION="0")
+    api.app.decider.random.seed(1)
+    api.click(userId="rotated", adId="ad010")
+    ads = api.push(userId="rotated", limit=ADS)["ads"]
+    scores = {ad["adId"]: ad["score"] for ad in ads if ad["reason"] == "best"}
+
+    wins = Counter(api.push(userId="rotated", rotate="true", limit=1).ids[0] for _ in range(200))
+
+    assert wins["ad012"] / 200 == pytest.approx(scores["ad012"] / sum(scores.values()), abs=0.1)
+    assert len(wins) > 1 and wins.keys() <= scores.keys()
+
+
+def test_paused_ads_take_none_of_a_merchants_share(api):
+    for n in range(5):
+        api.ad(f"big{n}", adMoney=9 - n, comp="Big", status="paused" if n < 2 else "active")
+        api.ad(f"small{n}", adMoney="1", comp=f"Small {n}")
+
+    push = api.push(ip="1.1.1.1", strategy="best", limit=4, explain="true")
+
+    assert push.ids == ["big2", "big3", "small0", "small1"]
+    assert [dropped["adId"] for dropped in push["dropped"]] == ["big0", "big1"]
+
+
+def test_no_request_to_a_ready_worker_loads_an_index_a_model_or_a_library(built):
+    built.api.ad("ad000", "hy0", "1", "shop0", title="Linen sofa", countries=["France"])
+    script = Path(__file__).with_name("first_requests.py")
+
+    done = subprocess.run(
+        [sys.executable, script], env=os.environ | built.env, capture_output=True, text=True
+    )
+
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == {"answers": ["ad000", "ad012", "ad001"], "loaded": []}
 
 
 def test_a_first_time_visitor_is_served_by_the_page(built):

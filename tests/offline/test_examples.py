@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from tests.support.clients import Api
 from tests.support.needs import dataset
 
 DAY = 86400
@@ -147,3 +148,22 @@ def test_a_dismissed_suggestion_goes_at_once_and_adoption_is_reported(market, si
         row["source"]: row["adoptionRate"] for row in site.cli.json("report", "adoption")["rows"]
     }
     assert rates == {"cooccurrence": 1, "industry": 0, "keyword": None, "text": None}
+
+
+def test_a_merchant_sees_the_order_of_others_sales_but_not_their_exact_units(market, site):
+    market.events({"userId": "x", "type": "purchase", "adId": "rug", "quantity": 735, "time": END})
+    key = site.cli.json("keys", "create", "--role", "merchant", "--comp", "Mine")["key"]
+    admin = site.build(ADTARGET_BEST_SELLERS="1")
+
+    def units(api):
+        return [(p["adId"], p["units"]) for p in api.get("/v1/merchants/Mine/products")["ads"]]
+
+    def page(key):
+        browser = admin.target.test_client()
+        browser.post("/console/sign-in", data={"key": key})
+        return browser.get("/console/merchant?comp=Mine").text
+
+    assert units(admin) == [("rug", 738), ("bed", 4), ("shirt", 0)]
+    assert units(Api(admin.target, key)) == [("rug", 100), ("bed", 1), ("shirt", 0)]
+    assert ">738<" in page(admin.key)
+    assert ">100<" in page(key) and ">738<" not in page(key)

@@ -27,6 +27,8 @@ SETTINGS = {
     "ADTARGET_EXPLORATION": "0",
     "ADTARGET_SHARED_USERS": "3",
     "ADTARGET_BEST_SELLERS": "2",
+    # The release pushed what a visitor had just bought. 0 must bring its answers back.
+    "ADTARGET_BOUGHT_DAYS": "0",
 }
 _HEADERS = ("Location", "Cache-Control", "X-No-Bid", "WWW-Authenticate")
 # The end of a new tracking link is random. That it works is shown by opening it.

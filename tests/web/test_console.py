@@ -155,6 +155,10 @@ def test_a_session_ends_twelve_hours_after_signing_in(embedded):
 
     with time_machine.travel(started + 11.9 * 3600):
         assert client.get("/console/ads").status_code == 200
+        # A warning travels in the cookie, which is then signed again.
+        form = {"token": csrf_token(client), "key": "1.1.1.1"}
+        page = client.post("/console/visitor/erase?x=1", data=form, follow_redirects=True)
+        assert "is not known" in page.text
     with time_machine.travel(started + 12.1 * 3600):
         assert client.get("/console/ads").location == "/console/sign-in"
 

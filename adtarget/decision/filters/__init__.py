@@ -20,6 +20,7 @@ _FILES = (
     "degraded",
     "daily_cap",
     "budget",
+    "bought",
     "slot",
 )
 _FILTERS: list[Callable[[Ad, Visit], str | None]] = [

@@ -105,7 +105,7 @@ def sources(row: Array) -> list[str]:
 def _lists(snapshot: Snapshot, known: list[tuple[str, int]], page: str | None) -> list[bytes]:
     ids = [ad for ad, _ in known[:6]] + [""] * 5
     last = known[0][1]
-    industries, merchants = snapshot.prepared(_names)
+    industries, merchants = snapshot.prepared(names)
     keys = [
         ("paths", f"{known[1][1]}>{last}" if known[1:] else ""),
         *(("paths", key) for key in (str(last), f"{last}~", f"<{last}")),
@@ -121,5 +121,5 @@ def _lists(snapshot: Snapshot, known: list[tuple[str, int]], page: str | None) -
     return [(snapshot.get(kind, key) or b"")[:most] if key else b"" for kind, key in keys]
 
 
-def _names(snapshot: Snapshot) -> tuple[list[str], list[str]]:
+def names(snapshot: Snapshot) -> tuple[list[str], list[str]]:
     return snapshot.json("names", "industry"), snapshot.json("names", "merchant")

@@ -20,12 +20,11 @@ _COPIES_KEPT = 2
 
 
 class CurrentSnapshot:
-    def __init__(
-        self, snapshots: SnapshotStore, copies: Path, warm_up: Callable[[Snapshot], None]
-    ) -> None:
+    def __init__(self, snapshots: SnapshotStore, copies: Path) -> None:
         self._snapshots = snapshots
         self._copies = copies
-        self._warm_up = warm_up
+        self.warm_up: Callable[[Snapshot], None] = lambda snapshot: None
+        """Is given each snapshot before any request sees it."""
         self._refused: dict[str, float] = {}
         self._refreshing = threading.Lock()
         self.snapshot: Snapshot | None = None
@@ -53,7 +52,7 @@ class CurrentSnapshot:
             self._refused[snapshot_id] = time.monotonic() + _RETRY_SECONDS
             log.warning("%s", error)
         else:
-            self._warm_up(snapshot)
+            self.warm_up(snapshot)
             self.snapshot, self.ready = snapshot, True
 
     def _open(self, snapshot_id: str) -> Snapshot:

@@ -1,10 +1,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 
 from adtarget.catalogue.index import Catalogue
+from adtarget.decision.filters import first_refusal
 from adtarget.decision.models import features, ranker
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.decision.strategies.base import Candidate, Strategy
@@ -39,15 +40,15 @@ class Best(Strategy):
         else:
             main = _interleaved(main, declared)
         rest = chain(of("industry", "related", "popular"), most_profitable(visit, catalogue))
-        ads = _once_each(chain(main, rest), visit.request.excluded)
+        ads = _once_each(chain(main, rest))
         if not visit.snapshot or visit.snapshot.manifest["merchants"] > 1:
-            ads = _spread(ads, visit.request.limit)
+            ads = _spread(ads, visit)
         if (
             visit.snapshot
             and self.random.random() < self.settings.exploration * visit.request.limit
         ):
             unclicked = self._unclicked(visit, visit.snapshot, catalogue)
-            ads = _once_each(chain(islice(ads, visit.request.limit - 1), unclicked, ads), ())
+            ads = _once_each(chain(_places(ads, visit.request.limit - 1, visit), unclicked, ads))
         return ads
 
     def _ranked(self, visit: Visit, catalogue: Catalogue) -> Iterator[Candidate] | None:
@@ -102,28 +103,34 @@ def _interleaved(main: Iterator[Candidate], side: Iterator[Candidate]) -> Iterat
     return filter(None, chain.from_iterable(zip_longest(main, side, main)))
 
 
-def _once_each(candidates: Iterable[Candidate], excluded: Iterable[str]) -> Iterator[Candidate]:
-    """Excluded ads come last, where they take no merchant's share and are still explained."""
+def _once_each(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
     given: set[str] = set()
-    last = []
     for candidate in candidates:
         if candidate.ad.id not in given:
             given.add(candidate.ad.id)
-            if candidate.ad.id in excluded:
-                last.append(candidate)
-            else:
-                yield candidate
-    yield from last
+            yield candidate
 
 
-def _spread(candidates: Iterator[Candidate], limit: int) -> Iterator[Candidate]:
+def _places(candidates: Iterator[Candidate], places: int, visit: Visit) -> Iterator[Candidate]:
+    """Enough candidates to fill so many places, given that the filters will drop some."""
+    while places and (candidate := next(candidates, None)):
+        places -= not first_refusal(candidate.ad, visit)
+        yield candidate
+
+
+def _spread(candidates: Iterator[Candidate], visit: Visit) -> Iterator[Candidate]:
     """Once a merchant has half of the list, its other ads wait for those of others nearby."""
+    limit = visit.request.limit
     taken: Counter[str] = Counter()
     waiting = []
-    for candidate in islice(candidates, limit + _LOOKAHEAD):
-        taken[candidate.ad.merchant] += 1
-        if taken[candidate.ad.merchant] <= (limit + 1) // 2:
-            yield candidate
-        else:
-            waiting.append(candidate)
+    unread = limit + _LOOKAHEAD
+    while unread and (candidate := next(candidates, None)):
+        # An ad that the filters will drop takes no share. It goes on, so that they can say why.
+        if not first_refusal(candidate.ad, visit):
+            unread -= 1
+            taken[candidate.ad.merchant] += 1
+            if taken[candidate.ad.merchant] > (limit + 1) // 2:
+                waiting.append(candidate)
+                continue
+        yield candidate
     yield from chain(waiting, candidates)

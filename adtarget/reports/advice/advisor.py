@@ -26,10 +26,13 @@ class Advisor:
         )
         self._cache_lock = threading.Lock()
 
-    def answer(self, merchant: str, kind: str) -> bytes:
-        """The suggestions as JSON, with adopted ones marked and dismissed ones left out."""
+    def answer(self, merchant: str, kind: str, exact: bool = False) -> bytes:
+        """The suggestions as JSON, with adopted ones marked and dismissed ones left out.
+
+        The units sold are other merchants' figures, so they are rounded unless `exact`.
+        """
         snapshot, marks = self._current.snapshot, self._feedback.of(merchant, kind)
-        key = (snapshot and snapshot.id, merchant, kind)
+        key = (snapshot and snapshot.id, merchant, kind, exact)
         with self._cache_lock:
             cached = self._cache.get(key)
         # New feedback replaces the mapping, so the same object means that nothing has changed.
@@ -39,6 +42,8 @@ class Advisor:
         answer = stored or orjson.dumps({KINDS[kind][0]: []})
         if marks:
             answer = _apply_marks(answer, kind, marks)
+        if kind == "products" and not exact:
+            answer = _with_units_rounded(answer)
         with self._cache_lock:
             self._cache[key] = marks, answer
         return answer
@@ -77,6 +82,15 @@ class Advisor:
                 | {"dismissed": dismissed, "adoptionRate": rate}
             )
         return rows
+
+
+def _with_units_rounded(answer: bytes) -> bytes:
+    """Down to a power of ten: 0, 1, 10, 100 and so on."""
+    products = orjson.loads(answer)["ads"]
+    for product in products:
+        units = int(product["units"])
+        product["units"] = 10 ** (len(str(units)) - 1) if units > 0 else 0
+    return orjson.dumps({"ads": products})
 
 
 def _apply_marks(answer: bytes, kind: str, marks: Mapping[str, Mark]) -> bytes:

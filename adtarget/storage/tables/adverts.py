@@ -36,6 +36,10 @@ class Adverts:
     def count(self) -> int:
         return sum(1 for _ in self._store.scan(ADVERT))
 
+    def merchants(self) -> set[str]:
+        names = {_cells(row).get("comp", b"") for _, row in self._store.scan(ADVERT)}
+        return {name.decode(errors="replace").strip() for name in names}
+
     def unreadable(self) -> list[str]:
         """What was wrong with each row that has been skipped."""
         return list(self._reported.values())

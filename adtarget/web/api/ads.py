@@ -7,6 +7,7 @@ from flask import Response
 from marshmallow import Schema, fields
 from werkzeug.exceptions import NotFound
 
+from adtarget.catalogue import names
 from adtarget.domain import limits, values
 from adtarget.domain.ads import AD_FIELDS, REQUIRED_AD_FIELDS, Ad, ad_fields
 from adtarget.domain.errors import Invalid
@@ -14,7 +15,7 @@ from adtarget.domain.fields import parse_field
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import Parsed, Query, schema_of
+from adtarget.web.schemas import Answer, Parsed, Query, listed, schema_of
 
 routes = Routes("ads", __name__, description="The catalogue.")
 
@@ -22,15 +23,20 @@ AdSchema = schema_of("Ad", AD_FIELDS, required=REQUIRED_AD_FIELDS[1:])
 AdChanges = schema_of("AdChanges", AD_FIELDS)
 
 
+class SavedAd(AdSchema, Answer):  # type: ignore[misc, valid-type]
+    pass
+
+
 class AdsQuery(Schema):
-    industry = Parsed(values.name, "Only this industry.", data_key="adHy")
+    industries = listed("Only these industries.", "adHy")
+    status = Parsed(AD_FIELDS["status"].parse, "Only `active` or only `paused` ads.")
     merchant = Parsed(values.name, "Only this merchant.", data_key="comp")
     words = Parsed(values.text, "Ads with any of these words, most relevant first.", data_key="q")
     limit = Parsed(values.integer(1, limits.PAGE_ADS), "100 by default.", "integer")
     offset = Parsed(values.integer(0, limits.CATALOGUE_ADS), "How many ads to skip.", "integer")
 
 
-class AdPage(Schema):
+class AdPage(Answer):
     ads = fields.List(fields.Nested(AdSchema), required=True)
     total = fields.Integer(required=True, metadata={"description": "Matches on all pages."})
 
@@ -40,12 +46,12 @@ class TextQuery(Schema):
 
 
 _MAX_SEARCH_RESULTS = 5000
-_query = Query(AdsQuery)
+_query = Query(AdsQuery, lenient=["status"])
 _text_query = Query(TextQuery)
 
 
 @routes.get("/v1/ads")
-@routes.doc(parameters=_query.documentation)
+@routes.query(_query)
 @routes.alt_response(200, schema=AdPage, success=True)
 def list_ads() -> Response:
     """List ads, highest adMoney first"""
@@ -53,13 +59,19 @@ def list_ads() -> Response:
     first, limit = query.pop("offset", 0), query.pop("limit", 100)
     if not app.follower.loaded:
         raise StoreUnavailable("the catalogue is not loaded yet")
-    found = find_ads(**query)
+    found = find_ads(
+        names.listed_industries(app.catalogue, query.get("industries", ())),
+        _merchant(query.get("merchant")),
+        query.get("words"),
+    )
+    if status := query.get("status"):
+        found = [ad for ad in found if (ad.status or "active") == status]
     page = [ad_fields(ad) for ad in found[first : first + limit]]
     return json_response({"ads": page, "total": len(found)})
 
 
 @routes.get("/v1/ads/<id:adId>")
-@routes.alt_response(200, schema=AdSchema, success=True)
+@routes.alt_response(200, schema=SavedAd, success=True)
 def get_ad(adId: str) -> Response:
     """Read an ad"""
     ad_id = _ad_id(adId)
@@ -68,8 +80,8 @@ def get_ad(adId: str) -> Response:
 
 @routes.put("/v1/ads/<id:adId>")
 @routes.arguments(AdSchema, example={"adHy": "Furniture", "adMoney": "11.11", "comp": "Taobao"})
-@routes.alt_response(200, schema=AdSchema, success=True, description="Replaced.")
-@routes.alt_response(201, schema=AdSchema, success=True)
+@routes.alt_response(200, schema=SavedAd, success=True, description="Replaced.")
+@routes.alt_response(201, schema=SavedAd, success=True)
 def put_ad(given: dict[str, Any], adId: str) -> Response:
     """Create or replace an ad"""
     ad, new = app.editor.replace(_ad_id(adId, given), given)
@@ -78,7 +90,7 @@ def put_ad(given: dict[str, Any], adId: str) -> Response:
 
 @routes.patch("/v1/ads/<id:adId>")
 @routes.arguments(AdChanges, example={"status": "paused"})
-@routes.alt_response(200, schema=AdSchema, success=True)
+@routes.alt_response(200, schema=SavedAd, success=True)
 def patch_ad(given: dict[str, Any], adId: str) -> Response:
     """Change some of an ad's fields
 
@@ -101,29 +113,38 @@ def delete_ad(adId: str) -> Response:
 
 
 @routes.get("/v1/industries")
-@routes.doc(parameters=_text_query.documentation)
+@routes.query(_text_query)
 @routes.alt_response(200, success=True)
 def suggest_industries() -> Response:
     """Suggest an industry for a new ad, from its text"""
-    scores = app.search.industries(_text_query.load().get("q", ""))
+    words = _text_query.load().get("q", "")
+    app.search.warn_unless_searchable(words)
+    scores = app.search.industries(words)
     return json_response({"industries": [{"adHy": name, "score": score} for name, score in scores]})
 
 
 def find_ads(
-    industry: str | None = None, merchant: str | None = None, words: str | None = None
+    industries: Sequence[str] = (), merchant: str | None = None, words: str | None = None
 ) -> Sequence[Ad]:
-    if not words:
-        return app.catalogue.find(industry, merchant)
-    return [
-        ad
-        for ad, _ in app.search.find(words, _MAX_SEARCH_RESULTS)
-        if merchant in (None, ad.merchant)
-        and (industry or ad.industry).casefold() == ad.industry.casefold()
-    ]
+    ads = app.catalogue.of_merchant(merchant) if merchant else app.catalogue.ranked()
+    if words:
+        app.search.warn_unless_searchable(words)
+        ads = [ad for ad, _ in app.search.find(words, _MAX_SEARCH_RESULTS)]
+    elif industries:
+        ads = list(app.catalogue.in_industries(industries))
+    if words and (wanted := set(map(str.casefold, industries))):
+        ads = [ad for ad in ads if ad.industry.casefold() in wanted]
+    return [ad for ad in ads if ad.merchant == merchant] if merchant else ads
 
 
 def no_such_ad(ad_id: str) -> NotFound:
     return NotFound(f'there is no ad "{ad_id}"')
+
+
+def _merchant(given: str | None) -> str | None:
+    if merchant := given and names.merchant_spelling(app.catalogue, given):
+        names.warn_unless_merchant(app.catalogue, merchant)
+    return merchant
 
 
 def _ad_id(in_path: str, body: dict[str, Any] | None = None) -> str:

@@ -15,14 +15,14 @@ from adtarget.web import browser, metrics
 from adtarget.web.auth import open_to
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import Body, schema_of
+from adtarget.web.schemas import Answer, Body, schema_of
 
 routes = Routes("events", __name__, description="What visitors did.")
 
 Click = schema_of("Click", EVENT_FIELDS, required=["adId"])
 
 
-class Receipt(Schema):
+class Receipt(Answer):
     stored = fields.Boolean(metadata={"description": "False for a duplicate."})
     time = fields.String(metadata={"description": "The click's time, as stored."})
     billed = fields.Boolean()
@@ -43,7 +43,7 @@ class Rejection(Schema):
     error = fields.String()
 
 
-class BatchReceipt(Schema):
+class BatchReceipt(Answer):
     stored = fields.Integer()
     duplicate = fields.Integer()
     rejected = fields.List(fields.Nested(Rejection))

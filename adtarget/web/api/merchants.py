@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from flask import Response
+from flask import Response, g
 from werkzeug.exceptions import NotFound
 
-from adtarget.app.keys import MERCHANT
+from adtarget.app.keys import ADMIN, MERCHANT
+from adtarget.catalogue.names import warn_unless_merchant
 from adtarget.domain import values
 from adtarget.web.auth import open_to, own_merchant
 from adtarget.web.context import app, json_response
@@ -25,9 +26,11 @@ class Feedback(Body):
 @routes.alt_response(200, success=True)
 @open_to(MERCHANT)
 def products(comp: str) -> Response:
-    """Other merchants' products that are like this one's best sellers"""
-    own_merchant(comp)
-    return json_response(app.advisor.answer(comp, "products"))
+    """Other merchants' products that are like this one's best sellers
+
+    For a merchant's key, `units` is rounded down to a power of ten.
+    """
+    return json_response(suggestions(comp, "products"))
 
 
 @routes.get("/v1/merchants/<id:comp>/keywords")
@@ -35,8 +38,7 @@ def products(comp: str) -> Response:
 @open_to(MERCHANT)
 def keywords(comp: str) -> Response:
     """The search queries that lead to this merchant's best sellers"""
-    own_merchant(comp)
-    return json_response(app.advisor.answer(comp, "keywords"))
+    return json_response(suggestions(comp, "keywords"))
 
 
 @routes.put("/v1/merchants/<id:comp>/products/<id:adId>")
@@ -55,6 +57,14 @@ def mark_product(given: dict[str, Any], comp: str, adId: str) -> Response:
 def mark_keyword(given: dict[str, Any], comp: str, query: str) -> Response:
     """Adopt or dismiss a suggested keyword"""
     return _mark(comp, "keywords", query, given["status"])
+
+
+def suggestions(comp: str, kind: str) -> bytes:
+    """As JSON, and as the request's key may see them."""
+    own_merchant(comp)
+    if is_admin := g.api_key.role == ADMIN:
+        warn_unless_merchant(app.catalogue, comp)
+    return app.advisor.answer(comp, kind, exact=is_admin)
 
 
 def _mark(comp: str, kind: str, item: str, status: str) -> Response:

@@ -6,18 +6,21 @@ from flask import Response
 from marshmallow import Schema, fields
 
 from adtarget.app.keys import AD_SERVER
+from adtarget.catalogue import names
 from adtarget.decision.decider import Decision
 from adtarget.decision.visit import AdRequest
 from adtarget.domain import limits, times, values, visitors
 from adtarget.domain.ads import AD_FIELDS, Ad
 from adtarget.domain.errors import Invalid
+from adtarget.domain.places import warn_unless_country
+from adtarget.domain.warnings import warn
 from adtarget.web import browser, metrics
 from adtarget.web.api.creatives import CREATIVE_FIELDS, creative
 from adtarget.web.auth import open_to
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
 from adtarget.web.public.links import tracking_links
-from adtarget.web.schemas import Parsed, Query, schema_of
+from adtarget.web.schemas import Answer, Parsed, Query, listed, schema_of
 
 routes = Routes("push", __name__, description="Which ads to show a visitor.")
 
@@ -29,7 +32,8 @@ def _boolean(about: str, **options: Any) -> Parsed:
 class SlotQuery(Schema):
     strategy = Parsed(values.name, "`ADTARGET_STRATEGY` by default, or else `industry`.")
     rotate = _boolean("Draw the ads at random, weighted by score or else `adMoney`.")
-    viewing = fields.List(Parsed(values.name, "An ad on the page or in the cart."))
+    viewing = listed("Ads on the page or in the cart.")
+    excluded = listed("Ads to leave out.", "exclude")
     words = Parsed(values.text, "The page's text, or search words.", data_key="q")
     size = Parsed(values.size, "Only ads that fit, as in `300x250`.")
     placement = Parsed(values.name, "The slot's name, for reports.")
@@ -42,9 +46,8 @@ class PushQuery(SlotQuery):
     user_id = Parsed(values.name, "The visitor's id. Give this, `ip` or both.", data_key="userId")
     limit = Parsed(values.integer(1, limits.PAGE_ADS), "10 by default.", "integer")
     offset = Parsed(values.integer(0, limits.CATALOGUE_ADS), "How many ads to skip.", "integer")
-    excluded = fields.List(Parsed(values.name, "An ad to leave out."), data_key="exclude")
     fallback = _boolean("`false` turns off the fallback to the most profitable ads.")
-    industry = Parsed(values.name, "Only this industry.", data_key="adHy")
+    industries = listed("Only these industries.", "adHy")
     same_industry = _boolean("Only the last click's industry.", data_key="sameIndustry")
     area = Parsed(values.name, "The visitor's area, if you know.", data_key="ipArea")
     country = Parsed(values.name, "The visitor's country, if you know.", data_key="ipCountry")
@@ -78,7 +81,7 @@ class Dropped(Schema):
     rule = fields.String()
 
 
-class Push(Schema):
+class Push(Answer):
     ads = fields.List(fields.Nested(PushedAd), required=True)
     lastClick = fields.Nested(LastClick, allow_none=True)
     degraded = fields.Boolean(metadata={"description": "Present if the store was down."})
@@ -89,11 +92,11 @@ class Push(Schema):
     )
 
 
-_query = Query(PushQuery)
+_query = Query(PushQuery, lenient=["app"])
 
 
 @routes.get("/v1/push")
-@routes.doc(parameters=_query.documentation)
+@routes.query(_query)
 @routes.alt_response(200, schema=Push, success=True)
 @open_to(AD_SERVER)
 def push() -> Response:
@@ -110,10 +113,28 @@ def decide(ad_request: AdRequest) -> Decision:
     """Choose ads, ignoring the visitor if the request's headers opt out of tracking."""
     if browser.refuses_tracking():
         ad_request = ad_request._replace(consent=False)
-    decision = app.decider.decide(ad_request)
+    decision = app.decider.decide(_checked(ad_request))
     if decision.visit.degraded:
         metrics.DEGRADED.inc()
     return decision
+
+
+def _checked(asked: AdRequest) -> AdRequest:
+    """With its lists split, and a warning for each value that can have no effect."""
+    if asked.country:
+        warn_unless_country(asked.country)
+    if asked.words:
+        app.search.warn_unless_searchable(asked.words)
+    if asked.industries and asked.same_industry:
+        warn('the parameter "sameIndustry" was ignored, since "adHy" is given')
+    if not (asked.viewing or asked.excluded or asked.industries):
+        return asked
+    catalogue = app.catalogue
+    return asked._replace(
+        viewing=names.listed_ads(catalogue, asked.viewing),
+        excluded=set(names.listed_ads(catalogue, asked.excluded)),
+        industries=names.listed_industries(catalogue, asked.industries),
+    )
 
 
 def _response_body(decision: Decision, track: bool) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from adtarget.web.api.creatives import creative
 from adtarget.web.api.push import PushedAd
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import Parsed, Query
+from adtarget.web.schemas import Answer, Parsed, Query
 
 routes = Routes("related", __name__, description="Related ads, from the latest build.")
 
@@ -22,7 +22,7 @@ class RelatedQuery(Schema):
     offset = Parsed(values.integer(0, limits.PAGE_ADS), "How many ads to skip.", "integer")
 
 
-class ScoredAds(Schema):
+class ScoredAds(Answer):
     ads = fields.List(fields.Nested(PushedAd), required=True)
 
 
@@ -30,7 +30,7 @@ _query = Query(RelatedQuery)
 
 
 @routes.get("/v1/ads/<id:adId>/related")
-@routes.doc(parameters=_query.documentation)
+@routes.query(_query)
 @routes.alt_response(200, schema=ScoredAds, success=True)
 @auth.open_to(AD_SERVER)
 def related(adId: str) -> Response:
@@ -39,7 +39,7 @@ def related(adId: str) -> Response:
 
 
 @routes.get("/v1/ads/<id:adId>/bought-with")
-@routes.doc(parameters=_query.documentation)
+@routes.query(_query)
 @routes.alt_response(200, schema=ScoredAds, success=True)
 @auth.open_to(AD_SERVER)
 def bought_with(adId: str) -> Response:

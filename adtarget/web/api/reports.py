@@ -6,12 +6,13 @@ from werkzeug.exceptions import Forbidden, NotFound
 
 from adtarget.app.keys import MERCHANT
 from adtarget.domain import values
-from adtarget.reports.query import MOST_TOP_ADS, ReportQuery, parse_day, rows_of
+from adtarget.domain.warnings import warn
+from adtarget.reports.query import FIELDS_USED, MOST_TOP_ADS, ReportQuery, parse_day, rows_of
 from adtarget.reports.sheet import to_csv
 from adtarget.web.auth import open_to, own_merchant
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import Parsed, Query
+from adtarget.web.schemas import Parsed, Query, listed
 
 routes = Routes(
     "reports", __name__, description="Days are in `ADTARGET_TIMEZONE`; both ends count."
@@ -25,12 +26,8 @@ class ReportParameters(Schema):
     last_day = Parsed(parse_day, "The last day.", data_key="to")
     comp = Parsed(values.name, "Only this merchant.")
     by = fields.List(Parsed(values.name, "A field to group by."))
-    ads = fields.List(
-        Parsed(values.name, "For `live`: count visitors of this ad."), data_key="adId"
-    )
-    industries = fields.List(
-        Parsed(values.name, "For `live`: count visitors of this industry."), data_key="adHy"
-    )
+    ads = listed("For `delivery`, `charges` and `live`: only these ads.", "adId")
+    industries = listed("For `delivery`, `charges` and `live`: only these industries.", "adHy")
     top = Parsed(
         values.integer(1, MOST_TOP_ADS), "For `baskets`: how many top ads to keep.", "integer"
     )
@@ -53,7 +50,7 @@ _query = Query(ReportParameters)
 
 
 @routes.get("/v1/reports/<name>")
-@routes.doc(parameters=_query.documentation)
+@routes.query(_query)
 @routes.alt_response(200, success=True)
 @open_to(MERCHANT)
 def report(name: str) -> Response:
@@ -65,8 +62,15 @@ def report(name: str) -> Response:
         raise Forbidden("a merchant's key shows only that merchant's figures")
     query = _query.load()
     as_csv = query.pop("format", None) == "csv"
-    query["comp"] = own_merchant(query.get("comp"))
-    figures = reports[name](ReportQuery(**query))
+    for parameter, field in _query.attributes.items():
+        if field in query and field not in FIELDS_USED[name]:
+            del query[field]
+            warn(f'the parameter "{parameter}" does not apply to {name}, and was ignored')
+    comp = own_merchant(query.get("comp"))
+    if g.api_key.role == MERCHANT:
+        # A warning about its own name would suggest another merchant's.
+        query.pop("comp", None)
+    figures = reports[name](ReportQuery(**query).checked(app.catalogue)._replace(comp=comp))
     return (
         Response(to_csv(rows_of(figures)), mimetype="text/csv")
         if as_csv

@@ -6,15 +6,17 @@ from flask import Response
 from marshmallow import Schema, fields
 from werkzeug.exceptions import NotFound
 
+from adtarget.catalogue.names import warn_unless_industry
 from adtarget.decision.visit import AdRequest
 from adtarget.domain import times, values, visitors
 from adtarget.domain.errors import Invalid
 from adtarget.domain.events import EVENT_FIELDS
 from adtarget.domain.fields import Field, parse_field
 from adtarget.domain.history import LISTS, SHOWING_INTEREST, History
+from adtarget.domain.places import warn_unless_country
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import Parsed, Query, schema_of
+from adtarget.web.schemas import Answer, Parsed, Query, schema_of
 
 routes = Routes("users", __name__, description="Visitors, by address or as `user:<id>`.")
 
@@ -37,7 +39,7 @@ class InterestQuery(Schema):
 _interest_query = Query(InterestQuery)
 
 
-class Visitor(Schema):
+class Visitor(Answer):
     key = fields.String(required=True)
     userProperty = fields.Dict(metadata={"description": "The latest value of each attribute."})
     actionProperty = fields.Dict(metadata={"description": "The latest click: link, adId, time."})
@@ -65,6 +67,8 @@ def patch_user(given: dict[str, Any], key: str) -> Response:
     """
     key = parse_field("key", visitors.visitor_key, key)
     now = app.clock.now()
+    if country := given.get("ipCountry"):
+        warn_unless_country(country)
 
     def set_attributes(_: str, history: History) -> None:
         for name, value in given.items():
@@ -88,7 +92,7 @@ def erase_user(key: str) -> Response:
 
 
 @routes.get("/v1/interest")
-@routes.doc(parameters=_interest_query.documentation)
+@routes.query(_interest_query)
 @routes.alt_response(200, success=True)
 def ever_interested() -> Response:
     """Whether a visitor has ever shown interest in an industry
@@ -98,6 +102,7 @@ def ever_interested() -> Response:
     query = _interest_query.load()
     for name in {"key", "adHy"} - query.keys():
         raise Invalid(name, "is required")
+    warn_unless_industry(app.catalogue, query["adHy"])
     key, industry = query["key"], query["adHy"].casefold()
     # The Bloom filter is some seconds behind, so check the visitor's recent events first.
     recent = map(

@@ -22,6 +22,7 @@ from adtarget.web.api.ads import find_ads, no_such_ad
 from adtarget.web.console.forms import Form, text_input
 from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
+from adtarget.web.parameters import takes
 
 _PAGE_SIZE = 25
 _STOPPED_LABELS = {
@@ -63,6 +64,7 @@ class UploadForm(Form):
 
 
 @routes.get("/ads")
+@takes("q", "offset", "saved")
 def ads() -> Response:
     words = request.args.get("q", "").strip()
     offset = max(0, request.args.get("offset", 0, int))
@@ -89,6 +91,7 @@ def ads() -> Response:
 
 
 @routes.route("/ad", methods=["GET", "POST"])
+@takes("id")
 def ad() -> Response:
     """The form for the ad named by `id`, or for a new one."""
     ad_id = request.args.get("id")
@@ -137,7 +140,7 @@ def _search(words: str) -> Sequence[Ad]:
         return find_ads()
     if ad := app.catalogue.get(words):
         return [ad]
-    return find_ads(industry=words) or find_ads(merchant=words) or find_ads(words=words)
+    return find_ads(industries=[words]) or find_ads(merchant=words) or find_ads(words=words)
 
 
 def _stored_values(ad_id: str) -> dict[str, object]:

@@ -12,6 +12,7 @@ from adtarget.reports.query import ReportQuery, parse_day
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.console.pages import render_page, routes
 from adtarget.web.context import app
+from adtarget.web.parameters import takes
 
 _OVERVIEW_DAYS = 14
 _AUDIENCE_LABELS = {
@@ -62,6 +63,7 @@ def overview() -> Response:
 
 
 @routes.get("/audience")
+@takes("from", "to", repeatable=["by"])
 def audience() -> Response:
     snapshot, args = app.current.snapshot, request.args
     groups = list(filter(None, args.getlist("by")))

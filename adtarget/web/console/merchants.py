@@ -8,21 +8,22 @@ from werkzeug.exceptions import NotFound
 from adtarget.domain import values
 from adtarget.domain.fields import parse_field
 from adtarget.reports.advice.advisor import KINDS
+from adtarget.web.api.merchants import suggestions
 from adtarget.web.auth import own_merchant
 from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
+from adtarget.web.parameters import takes
 
 
 @routes.get("/merchant")
+@takes("comp")
 def merchant() -> Response:
     comp = own_merchant(request.args.get("comp", "").strip() or None)
     if not comp:
         names = dict.fromkeys(ad.merchant for ad in app.catalogue.ranked()[:500])
         return render_page("merchant", examples=sorted(list(names)[:30]))
     snapshot = app.current.snapshot
-    advice = {
-        kind: orjson.loads(app.advisor.answer(comp, kind))[KINDS[kind][0]][:15] for kind in KINDS
-    }
+    advice = {kind: orjson.loads(suggestions(comp, kind))[KINDS[kind][0]][:15] for kind in KINDS}
     delivery = snapshot and snapshot.json("delivery", comp)
     return render_page("merchant", comp=comp, delivery=delivery, find=app.catalogue.get, **advice)
 

@@ -1,5 +1,6 @@
 """Signing in with an API key, and the checks that run before every console view."""
 
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -23,6 +24,7 @@ from adtarget.web.public.links import public_url
 
 _MERCHANT_VIEWS = ("console.merchant", "console.mark", "console.sign_out")
 _UPLOAD_BYTES = 32 * 1024 * 1024
+_SESSION = timedelta(hours=12)
 
 _csrf = CSRFProtect()
 _logins = LoginManager()
@@ -61,7 +63,7 @@ def _configure(state: BlueprintSetupState) -> None:
     flask.config.update(
         SESSION_COOKIE_NAME="adtarget",
         SESSION_COOKIE_SAMESITE="Lax",
-        PERMANENT_SESSION_LIFETIME=timedelta(hours=12),
+        PERMANENT_SESSION_LIFETIME=_SESSION,
         SESSION_PROTECTION=None,  # A session survives a change of the browser's address.
         WTF_CSRF_FIELD_NAME="token",
         WTF_CSRF_CHECK_DEFAULT=False,  # The API has no cookies, so only `_check_access` checks.
@@ -88,7 +90,8 @@ def _check_access() -> Response | None:
     if request.endpoint == "console.sign_in":
         return None
     _require_secret()
-    if not current_user.is_authenticated:
+    # The cookie's own age would not do: it starts again whenever the cookie carries a warning.
+    if not current_user.is_authenticated or time.time() > session.get("until", 0):
         return redirect_to("sign_in")
     g.api_key = current_user.api_key
     # The CSRF check reads the body, so the limit has to be raised before it.
@@ -126,7 +129,8 @@ def signed_in(key: str) -> Response:
     _require_secret()
     session.clear()  # So that the previous session's CSRF token stops working.
     login_user(user)
-    generate_csrf()  # Now, because any later change to the session would restart its 12 hours.
+    session["until"] = time.time() + _SESSION.total_seconds()
+    generate_csrf()  # Now, so that pages opened at once share one token.
     return redirect_to("merchant" if user.api_key.role == MERCHANT else "overview")
 
 

@@ -10,9 +10,11 @@ from adtarget.domain.history import History
 from adtarget.web.api.users import describe
 from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
+from adtarget.web.parameters import takes
 
 
 @routes.get("/visitor")
+@takes("key", "erased")
 def visitor() -> Response:
     typed_key = request.args.get("key", "").strip()
     if not typed_key:

@@ -6,6 +6,7 @@ from werkzeug import Response
 from adtarget.web.api.ads import no_such_ad
 from adtarget.web.console.session import signed_in
 from adtarget.web.context import app
+from adtarget.web.parameters import takes
 
 routes = Blueprint("sample", __name__, url_prefix="/demo")
 
@@ -16,6 +17,7 @@ def news() -> str:
 
 
 @routes.get("/console")
+@takes("key")
 def console() -> Response:
     """Signs in by a link. Outside the demo a key never goes in a URL, which gets logged."""
     return signed_in(request.args.get("key", ""))

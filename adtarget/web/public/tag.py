@@ -39,7 +39,8 @@ def script() -> Response:
 
 
 @routes.get("/serve")
-@routes.doc(security=[], parameters=_query.documentation)
+@routes.query(_query)
+@routes.doc(security=[])
 @routes.alt_response(200, success=True, description="HTML, for a frame.")
 def serve() -> Response:
     """Ads for the visitor who is asking"""
