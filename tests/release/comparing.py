@@ -50,7 +50,7 @@ def corrected(recorded, corrections):
         if value is GONE:
             del outer[key]
         else:
-            outer[key] = value
+            outer[key] = value(inner) if callable(value) else value
     return recorded
 
 

@@ -4,12 +4,75 @@ A failing test prints the place of each difference. To accept one, add a line su
 
     Correction("push by user > body > ads > 0 > reason", "interests", "It named the wrong one."),
 
-The new value is then required as strictly as the recorded one was. Give GONE for a removed field.
+The new value is then required as strictly as the recorded one was. Give GONE for a removed field,
+or a function that makes the new value from the recorded one.
 """
 
 from tests.release.comparing import GONE, Correction  # noqa: F401
 
+_VOID = "A voided charge stays on the list, with a credit line after it."
+_LATE = "A click that arrives over a day late is not billed."
+_MOVED = "Past events stay with the merchant of an ad that is moved or deleted."
+_AFTER = "/v1/reports/{} after the changes > body > rows > {}"
+
+_CAR = {"time": "2025-06-13T04:00:26Z", "adId": "car-2", "placement": "sidebar", "amount": "1.51"}
+_CAR |= {"id": "b:20250613040026000:bad3e0826dbdcee1fdf813dc", "comp": "Taobao"}
+_SPENT = _CAR | {"time": "2025-06-13T04:00:23Z", "adId": "spent", "amount": "2.30"}
+_NORTHWIND = {"impressions": 1, "clicks": 155, "clickRate": 154.0}
+_NORTHWIND |= {"unbilled": {"history": 149, "repeat": 1, "unknown": 1}}
+_MOVED_TO = {"impressions": 1, "clicks": 1, "clickRate": 1.0, "unbilled": {"history": 1}}
+
+
+def _with_voided(*charges):
+    def correct(rows):
+        lines = [{name: charge[name] for name in rows[0]} for charge in charges]
+        credits = [line | {"amount": "-" + line["amount"]} for line in lines]
+        return sorted([*rows, *lines, *credits], key=lambda row: row["time"])
+
+    return correct
+
+
+def _changed(fields):
+    return lambda row: row | fields
+
+
+def _one_more_expired(spend):
+    return lambda row: (
+        row
+        | {
+            "billedClicks": row["billedClicks"] - 1,
+            "spend": spend,
+            "unbilled": row["unbilled"] | {"expired": 2},
+        }
+    )
+
+
+def _without_the_late_click(rows):
+    return [row for row in rows if row["time"] != "2025-06-14T00:00:00Z"]
+
+
 CORRECTIONS = [
+    Correction("/v1/reports/charges > body > rows", _with_voided(_CAR), _VOID),
+    Correction("invoice > body", _with_voided(_CAR), _VOID),
+    Correction("invoice as CSV > output", _with_voided(_CAR), _VOID),
+    Correction("charges after the changes > body > rows", _with_voided(_CAR, _SPENT), _VOID),
+    Correction(_AFTER.format("live", "3 > spend"), "12.36", "Voids come off the live totals."),
+    Correction(
+        "click that comes late > body", _changed({"billed": False, "reason": "expired"}), _LATE
+    ),
+    Correction("charges after the changes > body > rows", _without_the_late_click, _LATE),
+    Correction("charges after the changes > body > total", "45.503456", _LATE),
+    Correction(_AFTER.format("live", "4 > spend"), "0", _LATE),
+    Correction(_AFTER.format("delivery?by=placement", 4), _one_more_expired("29.373456"), _LATE),
+    Correction(_AFTER.format("delivery?by=comp", 2), _one_more_expired("31.113456"), _LATE),
+    Correction(_AFTER.format("delivery?by=comp", 0), _changed(_MOVED_TO), _MOVED),
+    Correction(_AFTER.format("delivery?by=comp", 1), _changed(_NORTHWIND), _MOVED),
+    Correction(
+        _AFTER.format("delivery?by=comp", -1),
+        _changed({"clicks": 2, "unbilled": {"unknown": 2}}),
+        _MOVED,
+    ),
+    Correction("the new key > body > rows > 0", _changed(_NORTHWIND), _MOVED),
     Correction(
         "a merchant's own page > shows",
         "62 22.933456 30 3 153 10 5100.0 7.20 0 4 T1 5.31 1 19 5.00 2 V3 3.123456 2.30 C2 0.00 20"

@@ -1,4 +1,5 @@
 import json
+import time
 from base64 import b64decode
 
 import pytest
@@ -37,7 +38,8 @@ def test_a_privacy_header_means_untargeted_ads(api, header):
 
 
 def test_without_consent_a_click_is_billed_once_and_nothing_of_its_visitor_is_stored(api, cli):
-    click = {"ip": IP, "userId": "person42", "adId": "sofa", "time": 1372008540, "gender": "female"}
+    click = {"ip": IP, "userId": "person42", "adId": "sofa", "gender": "female"}
+    click["time"] = int(time.time())
 
     assert [api.click(**click, consent=False)["stored"] for _ in range(2)] == [True, False]
     assert api.click(**click | {"userId": "person43"}, consent=False)["billed"]
@@ -69,7 +71,7 @@ def test_an_erased_user_is_hidden_at_once_and_does_not_come_back(site, api, cli)
     assert not any(text in everything(cli) for text in ("person42", "female"))
     assert cli.cells("USER", IP)["link"] == "/anonymous"
     assert cli.json("replay", site.folder / "log.csv")["duplicate"] == 1
-    assert cli.json("report", "charges")["total"] == "3.00"
+    assert cli.json("report", "charges")["total"] == "2.00"
     assert cli.json("check")["clean"]
 
 
@@ -89,7 +91,7 @@ def test_an_erased_address_leaves_its_users_rows_and_exports_but_may_click_again
 
 @pytest.mark.both_stores
 def test_retention_removes_old_events_and_keeps_spend(site, api, cli):
-    api.click(ip=IP, adId="sofa", time=1372000000)
+    site.worker(now=Now("2013-06-23T16:00:00Z")).click(ip=IP, adId="sofa", time=1372000000)
     cli("replay", site.file("log.csv", LOG))
     api.click(ip="2.2.2.2", adId="sofa")
 
