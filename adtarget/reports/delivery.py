@@ -82,8 +82,8 @@ class Delivery:
     def delivery(self, query: ReportQuery) -> Report:
         group_values: dict[str, Callable[[StoredEvent], str | None]] = {
             "adId": lambda stored: stored.event.ad_id,
-            "comp": lambda stored: stored.deal and stored.deal.comp,
-            "adHy": lambda stored: stored.deal and self.catalogue.spelling_of(stored.deal.industry),
+            "comp": lambda stored: stored.deal.comp if stored.deal else None,
+            "adHy": self._industry,
             "placement": lambda stored: stored.event.placement,
             "strategy": lambda stored: stored.event.strategy,
             "arm": lambda stored: stored.event.arm,
@@ -116,6 +116,9 @@ class Delivery:
                 deal = stored.deal or self._missing_deal(stored, former)
                 if query.keeps(stored.event.ad_id, deal):
                     yield stored if stored.deal else stored._replace(deal=deal)
+
+    def _industry(self, stored: StoredEvent) -> str | None:
+        return self.catalogue.spelling_of(stored.deal.industry) if stored.deal else None
 
     def _missing_deal(self, stored: StoredEvent, former: dict[str, list[Tenure]]) -> Deal | None:
         """For an event stored with none: that of its charge, or of its ad's next known owner."""
