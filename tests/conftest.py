@@ -22,6 +22,11 @@ IMPATIENT = (
     "hbase.thrift.server.socket.read.timeout=3000"
     " hbase.client.scanner.timeout.period=3000 hbase.server.thread.wakefrequency=500"
 )
+# The user who starts HBase may do anything. Any other needs a grant.
+ACCESS_CONTROL = "hbase.security.authorization=true " + " ".join(
+    f"hbase.coprocessor.{part}.classes=org.apache.hadoop.hbase.security.access.AccessController"
+    for part in ("master", "region")
+)
 
 
 def pytest_report_header():
@@ -59,7 +64,7 @@ def _environment():
 @pytest.fixture(scope="session")
 def hbase(tmp_path_factory):
     program("java"), program("mvn")
-    server = HBase(tmp_path_factory.mktemp("hbase"), IMPATIENT)
+    server = HBase(tmp_path_factory.mktemp("hbase"), f"{IMPATIENT} {ACCESS_CONTROL}")
     try:
         server.run("up")
         yield server

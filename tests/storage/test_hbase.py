@@ -1,10 +1,14 @@
 """What only HBase does: closing sockets, expiring scanners, and going away."""
 
 import signal
+import socket
 import time
+from contextlib import ExitStack, suppress
+from threading import Thread
 
 import pytest
 
+from adtarget.storage.stores.base import StoreUnavailable
 from tests.support.processes import eventually, free_port
 from tests.support.site import Site
 
@@ -114,3 +118,28 @@ def test_framed_and_compact_work_and_a_mismatch_is_named(on_hbase, hbase, extra_
     for wrong in (url, url + "?transport=framed", hbase.url + options):
         assert "it may not use the" in site.cli("init", status=1, ADTARGET_STORE=wrong).stderr
     site.close()
+
+
+def test_many_threads_share_a_bounded_number_of_connections_to_a_slow_server(tmp_path):
+    with socket.create_server(("127.0.0.1", 0), backlog=100) as silent, ExitStack() as accepted:
+        store = Site(tmp_path, f"hbase://127.0.0.1:{silent.getsockname()[1]}").store
+        for _ in range(50):
+            Thread(target=get_and_ignore_failure, args=[store], daemon=True).start()
+        silent.settimeout(30)
+        for _ in range(32):
+            accepted.enter_context(silent.accept()[0])
+
+        with pytest.raises(StoreUnavailable, match=r"all 32 connections .* are busy"):
+            store.get("META", [b"k"], timeout=0.2)
+        silent.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            silent.accept()
+        silent.close()
+
+    with pytest.raises(StoreUnavailable, match="cannot connect"):
+        store.get("META", [b"k"], timeout=30)
+
+
+def get_and_ignore_failure(store):
+    with suppress(StoreUnavailable):
+        store.get("META", [b"k"], timeout=60)

@@ -86,7 +86,8 @@ def test_a_missing_table_is_an_error(store):
 def test_create_leaves_an_existing_table_alone(store):
     store.create("META", ["other"])
 
-    assert store.families()["META"] == {"m"}
+    assert store.has_family("META", "m")
+    assert not store.has_family("META", "other")
 
 
 keys = st.sampled_from([b"a", b"a\x00", b"b", b"\xff"])

@@ -24,8 +24,11 @@ class StoreUnavailable(Problem):
 
 
 class Store(Protocol):
-    def families(self) -> dict[str, set[str]]:
-        """Every table, with its column families."""
+    def tables(self) -> set[str]:
+        """The names of the tables that this user has any right on."""
+
+    def has_family(self, table: str, family: str) -> bool:
+        """Needs only the right to read the table."""
 
     def create(self, table: str, families: Collection[str]) -> None:
         """Create a table, unless it exists."""
@@ -33,7 +36,7 @@ class Store(Protocol):
     def get(
         self, table: str, keys: Collection[bytes], timeout: float | None = None
     ) -> dict[bytes, Row]:
-        """Those of the rows that exist, in one round trip."""
+        """Those of the rows that exist, in one round trip unless the keys are very many."""
 
     def scan(
         self, table: str, start: bytes = b"", stop: bytes | None = None
@@ -43,6 +46,7 @@ class Store(Protocol):
     def put(self, table: str, changes: Changes, timestamp: int | None = None) -> None:
         """Write cells. The highest timestamp wins, and of equal ones the later write.
 
+        A row's cells are written together, unless they come to over 1 MiB.
         If the row was deleted at or after `timestamp`, the cells may or may not be visible.
         """
 

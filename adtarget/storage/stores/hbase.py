@@ -1,15 +1,17 @@
 """The store on Apache HBase, through happybase."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import happybase
 from Hbase_thrift import Mutation  # Importing happybase is what creates this module.
 
 from adtarget.domain.errors import Problem
 from adtarget.domain.settings import HBaseAddress
+from adtarget.storage.stores import batches
 from adtarget.storage.stores.base import SCAN_PAGE, Changes, R, Row, T, scan_in_pages
 from adtarget.storage.stores.thrift import TIMEOUT_SECONDS, Pool, Refused
 
@@ -27,15 +29,22 @@ class HBaseStore:
     def __str__(self) -> str:
         return str(self._address)
 
-    def families(self) -> dict[str, set[str]]:
-        def describe(connection: happybase.Connection) -> dict[str, set[str]]:
-            return {
-                name.decode(): {family.decode() for family in connection.table(name).families()}
-                for name in connection.tables()
-                if b":" not in name
-            }
+    def tables(self) -> set[str]:
+        names = self._pool.call(lambda connection: connection.tables(), repeatable=True)
+        return {name.decode() for name in names if b":" not in name}
 
-        return self._pool.call(describe, repeatable=True)
+    def has_family(self, table: str, family: str) -> bool:
+        # Describing a table needs the right ADMIN or CREATE, so try a read instead.
+        try:
+            self._pool.call(
+                lambda connection: connection.table(table).row(b"any row", [family]),
+                repeatable=True,
+            )
+        except Refused as error:
+            if "NoSuchColumnFamily" in error.trace:
+                return False
+            raise
+        return True
 
     def create(self, table: str, families: Collection[str]) -> None:
         try:
@@ -50,21 +59,21 @@ class HBaseStore:
                     f"HBase has no namespace {self._address.namespace}, and Thrift cannot create"
                     f" one. In the HBase shell, run: create_namespace '{self._address.namespace}'"
                 ) from error
-            if table not in self.families():
+            if table not in self.tables():
                 raise
 
     def get(
         self, table: str, keys: Collection[bytes], timeout: float | None = None
     ) -> dict[bytes, Row]:
-        if not keys:
-            return {}
-        return self._pool.call(
-            lambda connection: dict(
-                connection.table(table).rows(list(keys), include_timestamp=True)
-            ),
-            repeatable=True,
-            timeout=timeout or _timeout_for(keys),
-        )
+        def fetch(some: Sequence[bytes], connection: happybase.Connection) -> dict[bytes, Row]:
+            return dict(connection.table(table).rows(list(some), include_timestamp=True))
+
+        rows: dict[bytes, Row] = {}
+        for some in batches.of_keys(keys):
+            rows |= self._pool.call(
+                partial(fetch, some), repeatable=True, timeout=timeout or _timeout_for(some)
+            )
+        return rows
 
     def scan(
         self, table: str, start: bytes = b"", stop: bytes | None = None
@@ -85,15 +94,16 @@ class HBaseStore:
         return scan_in_pages(page, start)
 
     def put(self, table: str, changes: Changes, timestamp: int | None = None) -> None:
-        def send(connection: happybase.Connection) -> None:
+        def send(rows: batches.Rows, connection: happybase.Connection) -> None:
             with connection.table(table).batch(timestamp, transaction=True) as batch:
-                for key, cells in changes.items():
-                    if cells:
-                        batch.put(key, cells)
+                for key, cells in rows:
+                    batch.put(key, cells)
 
-        if changes:
+        for rows in batches.of_rows(changes):
             # Retrying a put that has no timestamp could overwrite another client's newer write.
-            self._pool.call(send, repeatable=timestamp is not None, timeout=_timeout_for(changes))
+            self._pool.call(
+                partial(send, rows), repeatable=timestamp is not None, timeout=_timeout_for(rows)
+            )
 
     def swap(
         self, table: str, key: bytes, column: bytes, expected: bytes | None, value: bytes
@@ -112,12 +122,17 @@ class HBaseStore:
         # With a timestamp, a delete that times out and is applied late keeps newer cells.
         newest = until or max(timestamp for row in rows.values() for _, timestamp in row.values())
 
-        def send(connection: happybase.Connection) -> None:
+        def send(some: batches.Rows, connection: happybase.Connection) -> None:
             with connection.table(table).batch(newest, transaction=True) as batch:
-                for key, row in rows.items():
-                    batch.delete(key, {column.partition(b":")[0] for column in row})
+                for key, families in some:
+                    batch.delete(key, families.keys())
 
-        self._pool.call(send, repeatable=True, timeout=_timeout_for(rows))
+        # Thrift takes a delete as a change, with no value, to each family of the row.
+        deletions = {
+            key: {column.partition(b":")[0]: b"" for column in row} for key, row in rows.items()
+        }
+        for some in batches.of_rows(deletions):
+            self._pool.call(partial(send, some), repeatable=True, timeout=_timeout_for(some))
         # A delete also hides whatever is written in the same millisecond.
         self.tick()
 
@@ -140,5 +155,5 @@ class HBaseStore:
         self._pool.close()
 
 
-def _timeout_for(rows: Collection[bytes]) -> float:
+def _timeout_for(rows: Sized) -> float:
     return _BULK_SECONDS if len(rows) > _BULK_ROWS else TIMEOUT_SECONDS

@@ -1,6 +1,10 @@
-"""The embedded store: one SQLite file, shared by any number of processes."""
+"""The embedded store: one SQLite file, shared by any number of processes.
 
-import sqlite3
+It uses the SQLite that comes with APSW, because the system's may be too old. Before 3.35 SQLite
+lacks syntax used here, and before 3.51.3 a checkpoint that meets another connection's write can
+corrupt the file: https://sqlite.org/wal.html#walresetbug
+"""
+
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -9,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import apsw
 from filelock import FileLock
 
 from adtarget.domain.times import system_time
@@ -38,7 +43,7 @@ class SQLiteStore:
         # Switching to WAL fails at once if another process is doing so, hence the file lock.
         with FileLock(path.with_suffix(".lock")), self._errors_as_unavailable():
             self._db.execute("PRAGMA page_size = 8192")
-            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.execute("PRAGMA journal_mode = WAL").fetchall()
             self._db.execute(
                 "CREATE TABLE IF NOT EXISTS families (name, family, PRIMARY KEY (name, family))"
             )
@@ -46,16 +51,18 @@ class SQLiteStore:
     def __str__(self) -> str:
         return f"embedded, {self._path}"
 
-    def families(self) -> dict[str, set[str]]:
-        tables: dict[str, set[str]] = {}
+    def tables(self) -> set[str]:
         with self._errors_as_unavailable():
-            for table, family in self._db.execute("SELECT name, family FROM families"):
-                tables.setdefault(table, set()).add(family)
-        return tables
+            return {name for (name,) in self._db.execute("SELECT name FROM families")}
+
+    def has_family(self, table: str, family: str) -> bool:
+        query = "SELECT 1 FROM families WHERE name = ? AND family = ?"
+        with self._errors_as_unavailable():
+            return bool(self._db.execute(query, (table, family)).fetchall())
 
     def create(self, table: str, families: Collection[str]) -> None:
         with self.grouped():
-            if table not in self.families():
+            if table not in self.tables():
                 self._db.execute(
                     f'CREATE TABLE "{table}" (key BLOB, col BLOB, value BLOB, ts INTEGER,'
                     " PRIMARY KEY (key, col)) WITHOUT ROWID"
@@ -116,7 +123,8 @@ class SQLiteStore:
             query = f'INSERT INTO "{table}" VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE {change}'
         with self.grouped():
             given = (key, column, value, system_time(), expected or b"")
-            return self._db.execute(query, given).rowcount == 1
+            self._db.execute(query, given)
+            return self._db.changes() == 1
 
     def delete(self, table: str, keys: Collection[bytes], until: int | None = None) -> None:
         deletions = [(key, until) for key in keys]
@@ -153,21 +161,27 @@ class SQLiteStore:
     @contextmanager
     def _transaction(self) -> Iterator[None]:
         db = self._db
-        with self._errors_as_unavailable(), self._writing, db:
+        with self._errors_as_unavailable(), self._writing:
             db.execute("BEGIN IMMEDIATE")
-            yield
+            try:
+                yield
+                db.execute("COMMIT")
+            finally:
+                if db.in_transaction:
+                    db.execute("ROLLBACK")
 
     @property
-    def _db(self) -> sqlite3.Connection:
+    def _db(self) -> apsw.Connection:
         """This thread's connection. Close the store before a fork, and open another after it."""
         try:
-            db: sqlite3.Connection = self._local.db
+            db: apsw.Connection = self._local.db
         except AttributeError:
             with self._errors_as_unavailable():
-                db = sqlite3.connect(self._path, timeout=_LOCK_SECONDS, isolation_level=None)
+                db = apsw.Connection(str(self._path))
+                db.set_busy_timeout(_LOCK_SECONDS * 1000)
                 db.execute("PRAGMA synchronous = NORMAL")
                 # High, so that in a server `flush` checkpoints first and no request has to.
-                db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
+                db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}").fetchall()
             if threading.current_thread() is threading.main_thread():
                 # Commands write large batches, which would spill out of the default cache.
                 db.execute("PRAGMA cache_size = -65536")
@@ -178,18 +192,18 @@ class SQLiteStore:
     def _errors_as_unavailable(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.Error as error:
+        except apsw.Error as error:
             raise StoreUnavailable(f"the embedded store {self._path} failed: {error}") from error
 
 
 @contextmanager
-def _busy_timeout(db: sqlite3.Connection, seconds: float) -> Iterator[None]:
+def _busy_timeout(db: apsw.Connection, seconds: float) -> Iterator[None]:
     """Change how long SQLite waits for a lock, within the block."""
-    db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+    db.set_busy_timeout(round(seconds * 1000))
     try:
         yield
     finally:
-        db.execute(f"PRAGMA busy_timeout = {_LOCK_SECONDS * 1000}")
+        db.set_busy_timeout(_LOCK_SECONDS * 1000)
 
 
 @cache

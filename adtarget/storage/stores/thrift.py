@@ -20,6 +20,8 @@ from adtarget.domain.settings import HBaseAddress
 from adtarget.storage.stores.base import R, StoreUnavailable
 
 TIMEOUT_SECONDS = 5.0
+MOST_CONNECTIONS = 32
+"""From one process to one server: enough for a worker's request threads and background jobs."""
 _SHORTEST_TRY_SECONDS = 0.005
 
 
@@ -45,6 +47,7 @@ class _Server:
     def __init__(self, address: HBaseAddress, host: str, port: int) -> None:
         self._address, self._host, self._port = address, host, port
         self._idle: deque[happybase.Connection] = deque()
+        self._free_connections = threading.BoundedSemaphore(MOST_CONNECTIONS)
         self._has_peers = len(address.servers) > 1
         self._has_answered = self._stalled = False
         self._probing = threading.Lock()
@@ -83,7 +86,22 @@ class _Server:
         )
 
     def _call(self, work: Callable[[happybase.Connection], R], timeout: float) -> R:
-        connection = self._connection(timeout)
+        """The wait for a free connection counts towards the timeout."""
+        deadline = time.monotonic() + timeout
+        if not self._free_connections.acquire(timeout=timeout):
+            raise _NotSent(f"all {MOST_CONNECTIONS} connections to {self} are busy")
+        try:
+            left = max(deadline - time.monotonic(), _SHORTEST_TRY_SECONDS)
+            return self._send(work, self._connection(left), timeout)
+        finally:
+            self._free_connections.release()
+
+    def _send(
+        self,
+        work: Callable[[happybase.Connection], R],
+        connection: happybase.Connection,
+        timeout: float,
+    ) -> R:
         try:
             result = work(connection)
         except TimeoutError as error:

@@ -46,7 +46,10 @@ def create_missing(store: Store) -> list[str]:
 
 def verify(store: Store) -> None:
     if missing := _missing_tables(store):
-        raise Problem(f"{store} has no table {', '.join(missing)}; run: adtarget init")
+        raise Problem(
+            f"{store} has no table {', '.join(missing)} that this user may read; run: adtarget"
+            " init, or if the table exists, grant the user RW on it"
+        )
     _check_format(store)
 
 
@@ -77,10 +80,10 @@ def shell_script() -> str:
 
 
 def _missing_tables(store: Store) -> list[str]:
-    present = store.families()
+    present = store.tables()
     for table, layout in TABLES.items():
         for family in layout.families:
-            if table in present and family not in present[table]:
+            if table in present and not store.has_family(table, family):
                 raise Problem(
                     f"table {table} exists without the family {family}. If the table is meant for"
                     f" adtarget, run in the HBase shell: alter '{table}', '{family}'"
