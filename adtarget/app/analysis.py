@@ -64,6 +64,7 @@ class Analysis:
             self._core.snapshots,
             self._core.notices,
             leases,
+            self._core.builds,
             self._core.settings,
         )
 

@@ -39,6 +39,7 @@ from adtarget.storage.tables import layout
 from adtarget.storage.tables.accounts import Accounts
 from adtarget.storage.tables.adverts import Adverts
 from adtarget.storage.tables.allowed_clicks import AllowedClicks
+from adtarget.storage.tables.builds import BuildOutcomes
 from adtarget.storage.tables.feed import ChangeFeed
 from adtarget.storage.tables.former_owners import FormerOwners
 from adtarget.storage.tables.ledger import Ledger
@@ -78,6 +79,7 @@ class Core:
         self.feed = ChangeFeed(store)
         self.adverts = Adverts(store, clock.zone)
         self.accounts = Accounts(store)
+        self.builds = BuildOutcomes(store)
         self.ledger = Ledger(store, clock)
         self.former_owners = FormerOwners(store, clock)
         self.adverts.before_change += [

@@ -1,5 +1,6 @@
 """Commands that build and manage snapshots."""
 
+import logging
 import time
 from datetime import datetime
 from functools import partial
@@ -11,6 +12,8 @@ from adtarget.cli.context import json_option, open_app, print_figures, print_jso
 from adtarget.domain import times
 from adtarget.domain.errors import Problem
 from adtarget.domain.fields import parse_field
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -33,7 +36,7 @@ def build(as_of: str | None, schedule: str | None, as_json: bool) -> None:
 
 
 def _build_on(schedule: str, app: App, as_json: bool) -> None:
-    """A time that passes during a build is skipped."""
+    """A time that passes during a build is skipped. A build that fails is tried the next time."""
     from croniter import croniter
 
     while True:
@@ -44,8 +47,12 @@ def _build_on(schedule: str, app: App, as_json: bool) -> None:
         try:
             app.privacy_follower.catch_up()
             print_figures(app.analysis.builder().build(), as_json)
-        except (Problem, OSError) as error:
-            tell(f"The build failed, and the last good snapshot stays: {error}")
+        except Exception as error:
+            log.error(
+                "The build failed, and the last good snapshot stays: %s",
+                error,
+                exc_info=not isinstance(error, Problem | OSError),
+            )
 
 
 @click.command()

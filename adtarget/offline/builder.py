@@ -23,6 +23,7 @@ from adtarget.offline.steps import advisor, clicks, pairs, people, summaries, tr
 from adtarget.offline.steps.job import Job
 from adtarget.reports.advice.feedback import Feedback
 from adtarget.storage.tables.adverts import Adverts
+from adtarget.storage.tables.builds import BuildOutcomes
 from adtarget.storage.tables.meta import Meta
 from adtarget.storage.tables.users import Users
 
@@ -84,12 +85,14 @@ class Builder:
     snapshots: SnapshotStore
     notices: SnapshotNotices | None
     leases: Meta
+    outcomes: BuildOutcomes
     settings: Settings
 
     def build(self, as_of: int | None = None) -> dict[str, Any]:
         started = time.monotonic()
         with (
             only_builder(self.settings.home, self.leases) as renew_lease,
+            self.outcomes.recording(),
             self.session.engine() as engine,
         ):
             log.info("copying the ledger: %.1f s", time.monotonic() - started)

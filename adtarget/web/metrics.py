@@ -9,6 +9,7 @@ from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, g
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import app
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
@@ -45,9 +46,32 @@ class _Gauges:
             yield GaugeMetricFamily(f"adtarget_{name}", about, float(value))
 
 
+class _BuildGauges:
+    """Builds run in other processes. These gauges are left out while the store is away."""
+
+    def collect(self) -> Iterable[GaugeMetricFamily]:
+        if app.follower.store_is_slow():
+            return
+        try:
+            last = app.builds.last()
+        except StoreUnavailable:
+            return
+        yield GaugeMetricFamily(
+            "adtarget_build_failed",
+            "Whether the last build failed.",
+            float(last.failed > last.succeeded),
+        )
+        yield GaugeMetricFamily(
+            "adtarget_build_success_timestamp_seconds",
+            "When a build last succeeded, or 0.",
+            last.succeeded / 1000,
+        )
+
+
 def exposition() -> bytes:
     registry = CollectorRegistry()
     registry.register(_Gauges())
+    registry.register(_BuildGauges())
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
