@@ -3,12 +3,40 @@ name: adtarget
 x-adtarget: &adtarget
   build: .
   environment:
+    # The host's own store and home folder would be wrong inside a container.
     ADTARGET_STORE: hbase://hbase:9090
-    # No value: passed through when set on the host, generated otherwise.
-    ADTARGET_API_KEY:
-    ADTARGET_REDIS_URL: redis://redis:6379
+    ADTARGET_REDIS_URL: ${ADTARGET_REDIS_URL:-redis://redis:6379}
     # Docker gives nginx an address in one of these. The API publishes no port of its own.
-    ADTARGET_TRUSTED_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16
+    ADTARGET_TRUSTED_PROXIES: 10.0.0.0/8,172.16.0.0/12,192.168.0.0/16,${ADTARGET_TRUSTED_PROXIES:-}
+    # A name with no value is passed on when it is set on the host or in .env.
+    ADTARGET_API_KEY:
+    ADTARGET_BEST_SELLERS:
+    ADTARGET_BUILD_FOLDER:
+    ADTARGET_BUILD_MEMORY:
+    ADTARGET_CLICK_RATE:
+    ADTARGET_CURRENCY:
+    ADTARGET_EXPERIMENT:
+    ADTARGET_EXPLORATION:
+    ADTARGET_FLOOD_CLICKS:
+    ADTARGET_GEOIP:
+    ADTARGET_GOOD_RATING:
+    ADTARGET_INTEREST_DAYS:
+    ADTARGET_MIN_BASKETS:
+    ADTARGET_PROFIT_WEIGHT:
+    ADTARGET_PUBLIC_URL:
+    ADTARGET_RATING_DISTANCE:
+    ADTARGET_RETENTION_DAYS:
+    ADTARGET_SALES_DAYS:
+    ADTARGET_SEARCH_DAYS:
+    ADTARGET_SECRET:
+    ADTARGET_SHARED_USERS:
+    ADTARGET_SIMILARITY:
+    ADTARGET_SNAPSHOTS:
+    ADTARGET_SNAPSHOTS_KEPT:
+    ADTARGET_SNAPSHOT_POLL:
+    ADTARGET_SPARK_MASTER:
+    ADTARGET_STRATEGY:
+    ADTARGET_TIMEZONE:
   volumes:
     - home:/data
 

@@ -5,11 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import fields
 from pathlib import Path
+from typing import get_args
 
 import pytest
 import yaml
 
+from adtarget.domain.settings import Settings
 from tests.support.needs import ROOT
 from tests.support.processes import clean_environment
 
@@ -101,3 +104,14 @@ def test_the_key_the_ports_and_the_certificate_can_be_set(tmp_path: Path) -> Non
     assert ports(services) == {("127.0.0.1", "8001"), ("0.0.0.0", "443"), ("127.0.0.1", "9090")}
     assert services["api"]["environment"]["ADTARGET_API_KEY"] == "a-key"
     assert services["nginx"]["volumes"][-1]["source"] == str(tmp_path)
+
+
+def test_every_setting_is_passed_on_but_the_store_and_the_home_folder() -> None:
+    names = {f"ADTARGET_{get_args(setting.type)[1]}" for setting in fields(Settings)}
+
+    services = resolved(**dict.fromkeys(names, "from-the-host"))
+
+    for service in ("api", "builder", "init"):
+        given = services[service]["environment"]
+        left_out = {name for name in names if "from-the-host" not in given.get(name, "")}
+        assert left_out == {"ADTARGET_STORE", "ADTARGET_HOME"}, "list it in docker-compose.yml"
