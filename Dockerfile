@@ -1,9 +1,9 @@
 FROM python:3.11-slim AS build
-# thriftpy2 is compiled on platforms for which it has no wheel.
+# Gunicorn's fast HTTP parser has no wheel.
 RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev
 WORKDIR /src
 COPY . .
-RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir '.[redis,s3]'
+RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir '.[fast,redis,s3]'
 
 FROM python:3.11-slim
 # LightGBM needs OpenMP.

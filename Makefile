@@ -49,5 +49,5 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/uv
-	$(INSTALL) --editable '.[redis,s3,spark,test,lint]'
+	$(INSTALL) --editable '.[fast,redis,s3,spark,test,lint]'
 	@touch $@ .venv/.run

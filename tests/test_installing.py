@@ -80,3 +80,22 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
     assert json.loads(best)["ads"][0]["reason"] == "best"
     assert "value=sofa" in row
     assert not (tmp_path / "home").exists()
+
+
+@pytest.mark.parametrize(
+    ("platform", "python"),
+    [
+        ("aarch64-apple-darwin", "3.14"),
+        pytest.param("x86_64-apple-darwin", "3.13", marks=pytest.mark.slow),
+        pytest.param("x86_64-manylinux_2_28", "3.14", marks=pytest.mark.slow),
+        pytest.param("aarch64-manylinux_2_28", "3.11", marks=pytest.mark.slow),
+    ],
+)
+def test_every_required_library_has_a_wheel(platform, python, monkeypatch):
+    monkeypatch.setenv("MACOSX_DEPLOYMENT_TARGET", "14.0")
+    target = ["--python", sys.executable, "--python-platform", platform, "--python-version", python]
+    compile_ = [find_uv_bin(), "--native-tls", "pip", "compile", ROOT / "pyproject.toml"]
+
+    pins = run(*compile_, *target, "--only-binary", ":all:")
+
+    assert ("datasketches==" in pins) == (python != "3.14")

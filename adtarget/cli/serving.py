@@ -14,6 +14,7 @@ from adtarget.cli.context import open_app, tell
 from adtarget.domain.errors import Problem
 from adtarget.domain.settings import Settings, read_settings
 from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.tracking.sketches.library import warn_if_missing
 
 _DEFAULT_BIND = "127.0.0.1:8000"
 
@@ -35,6 +36,7 @@ def serve(bind: str, workers: int) -> None:
 
     _check_free(bind)
     app = open_app(check_tables=False)
+    warn_if_missing()
     try:
         app.check_tables()
     except StoreUnavailable as error:

@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import Context
 from tempfile import mkdtemp
 from typing import Any
 
@@ -106,7 +107,8 @@ class Server(BaseApplication):
 
     def run(self) -> None:
         logging.basicConfig(handlers=[logs.json_handler()], force=True)
-        super().run()
+        # In an empty context, workers log their warnings as JSON, not as this command prints them.
+        Context().run(super().run)
 
     def init(self, *arguments: Any) -> None:
         """Gunicorn reads its command line here, and this server has none."""

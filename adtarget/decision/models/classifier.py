@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from adtarget.decision.models import trees
 from adtarget.decision.models.ranker import REPEATABLE
 from adtarget.decision.snapshots.snapshot import Array, Snapshot
 
@@ -48,7 +49,9 @@ class Classifier:
 
 def load(snapshot: Snapshot) -> Classifier | None:
     model = snapshot.json("model", "attributes")
-    return model and Classifier(model)
+    if not model or (model["kind"] == "forest" and not trees.available()):
+        return None
+    return Classifier(model)
 
 
 def train(examples: Sequence[tuple[Profile, str]]) -> Model | None:
@@ -71,8 +74,9 @@ def train(examples: Sequence[tuple[Profile, str]]) -> Model | None:
         chances = trial.chances(rows[cut:])[np.arange(len(rows) - cut), labels[cut:]]
         return float(-np.log(chances + 1e-6).mean())
 
-    losses = {"forest": loss(_forest), "network": loss(_network)}
-    fit = _forest if losses["forest"] <= losses["network"] else _network
+    kinds = ({"forest": _forest} if trees.available() else {}) | {"network": _network}
+    losses = {kind: loss(fit) for kind, fit in kinds.items()}
+    fit = kinds[min(losses, key=losses.__getitem__)]
     return labelling | fit(rows, labels, len(industries)) | {"heldOutLoss": losses}
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from adtarget.decision.models import trees
 from adtarget.decision.models.features import FEATURES
 from adtarget.decision.snapshots.snapshot import Array, Snapshot
 
@@ -31,8 +32,8 @@ def train(rows: Array, clicked: Array) -> str:
 
 
 def load(snapshot: Snapshot) -> Any:
-    """None if the snapshot has no ranker, or one that was trained on other features."""
-    if not (text := snapshot.get("model", "ranker")):
+    """None if the snapshot has no ranker, or one that this release or host cannot run."""
+    if not (text := snapshot.get("model", "ranker")) or not trees.available():
         return None
     import lightgbm
 

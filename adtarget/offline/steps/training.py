@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from adtarget.decision.models import features, ranker
+from adtarget.decision.models import features, ranker, trees
 from adtarget.decision.snapshots.snapshot import Array, Snapshot, SnapshotWriter
 from adtarget.decision.visit import AdRequest, Visit
 from adtarget.offline import cases
@@ -31,7 +31,7 @@ def train_ranker(job: Job) -> None:
     # Each fold takes the last fifth of the remaining clicks. A small log needs several folds.
     for fold in range(_FOLDS):
         held_out = min(end, _MOST_CLICKS) // 5
-        if held_out < _MIN_CASES or len(examples) >= _ENOUGH_CASES:
+        if held_out < _MIN_CASES or len(examples) >= _ENOUGH_CASES or not trees.available():
             break
         first = cases.position_of(job.engine, end - held_out)
         since = cases.position_of(job.engine, end - _MOST_CLICKS)[0] if end > _MOST_CLICKS else 0

@@ -19,7 +19,8 @@ class Sketches:
         self._store = store
 
     def put(self, writer: str, values: Mapping[str, bytes]) -> None:
-        column, pairs = f"s:{writer}".encode(), iter(values.items())
+        """Empty values are left out."""
+        column, pairs = f"s:{writer}".encode(), (pair for pair in values.items() if pair[1])
         while some := list(islice(pairs, 5000)):
             self._store.put(SKETCH, {key.encode(): {column: b64encode(v)} for key, v in some})
 

@@ -3,8 +3,9 @@
 import zlib
 from typing import Any
 
-import datasketches
 import orjson
+
+from adtarget.tracking.sketches.library import NoSketch, datasketches
 
 REACH_LOG_SIZE = 14
 TRENDING_LOG_SIZE = 10
@@ -12,27 +13,34 @@ SOURCES_KEPT = 50
 
 
 def reach() -> Any:
-    return datasketches.hll_sketch(REACH_LOG_SIZE, datasketches.HLL_4)
+    return (
+        datasketches.hll_sketch(REACH_LOG_SIZE, datasketches.HLL_4) if datasketches else NoSketch()
+    )
 
 
 def trending() -> Any:
-    return datasketches.frequent_strings_sketch(TRENDING_LOG_SIZE)
+    return datasketches.frequent_strings_sketch(TRENDING_LOG_SIZE) if datasketches else NoSketch()
 
 
 def sources() -> Any:
-    return datasketches.count_min_sketch(4, 2048)
+    return datasketches.count_min_sketch(4, 2048) if datasketches else NoSketch()
 
 
 def waits() -> Any:
-    return datasketches.tdigest_double(200)
+    return datasketches.tdigest_double(200) if datasketches else NoSketch()
 
 
 def serialised(sketch: Any) -> bytes:
+    """Empty if there is nothing to store."""
+    if isinstance(sketch, NoSketch):
+        return b""
+    if isinstance(sketch, dict):
+        return orjson.dumps(sketch)
     if isinstance(sketch, datasketches.hll_sketch):
         return bytes(sketch.serialize_compact())
     if isinstance(sketch, datasketches.count_min_sketch):
         return zlib.compress(sketch.serialize(), 1)
-    return orjson.dumps(sketch) if isinstance(sketch, dict) else bytes(sketch.serialize())
+    return bytes(sketch.serialize())
 
 
 def read_sources(data: bytes) -> Any:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-import datasketches
 import orjson
 
 from adtarget.domain import times
 from adtarget.storage.tables.sketches import Sketches
 from adtarget.tracking.sketches import kinds
 from adtarget.tracking.sketches.kinds import row_key
+from adtarget.tracking.sketches.library import can_estimate, datasketches
 from adtarget.visitors.erasure_filter import ErasureFilter
 
 Days = tuple[str, str]
@@ -33,6 +33,8 @@ class LiveFigures:
         self, days: Days, ads: Sequence[str] = (), industries: Sequence[str] = ()
     ) -> Figure:
         """Distinct visitors of any of the ads and industries, or of all, with a 95% interval."""
+        if not can_estimate():
+            return {"estimate": None, "interval": None}
         groups = [*(("ad", ad) for ad in ads), *(("industry", i.casefold()) for i in industries)]
         union = datasketches.hll_union(kinds.REACH_LOG_SIZE)
         for kind, name in groups or [("visitors", "")]:
@@ -66,6 +68,8 @@ class LiveFigures:
 
     def sources(self, days: Days, most: int = 10) -> list[Figure]:
         """The addresses with most clicks. An estimate is never too low, and 98% are in bounds."""
+        if not can_estimate():
+            return []
         counts = kinds.sources()
         for _, data in self._cells("sources", days):
             counts.merge(kinds.read_sources(data))
@@ -76,6 +80,8 @@ class LiveFigures:
 
     def waits(self, name: str, days: Days) -> Figure:
         """Seconds `toClick` or `toPurchase`. A quantile's rank is within about one in a hundred."""
+        if not can_estimate():
+            return {"count": 0}
         digest = kinds.waits()
         for _, data in self._cells(name, days):
             digest.merge(datasketches.tdigest_double.deserialize(data))
@@ -90,6 +96,8 @@ class LiveFigures:
                 self.table.put(writer, {key: kept})
 
     def _frequent(self, kind: str, first_hour: int, last_hour: int) -> Any:
+        if not can_estimate():
+            return []
         hour, merged = self.clock.now() // times.HOUR, kinds.trending()
         for _, data in self._cells(kind, (str(hour + first_hour), str(hour + last_hour))):
             merged.merge(datasketches.frequent_strings_sketch.deserialize(data))
