@@ -10,8 +10,10 @@ from typing import Any
 import click
 
 from adtarget.cli.context import json_option
-from adtarget.domain.settings import time_zone
-from adtarget.ingest.records import FileSchema, Options
+from adtarget.domain.settings import Settings, time_zone
+from adtarget.domain.warnings import nearest, warn
+from adtarget.ingest.records import Options, column_key
+from adtarget.ingest.schema import FileSchema
 from adtarget.ingest.sources import FORMATS
 
 
@@ -63,7 +65,8 @@ _FLAGS = [
     click.option("--timezone", "zone", type=_zone, metavar="ZONE", help="For times with no zone."),
     click.option("--time-format", type=_time_format, metavar="FORMAT", help="As '%d/%m/%Y %H:%M'."),
     click.option("--decimal", type=click.Choice([",", "."]), help="The decimal mark."),
-    click.option("--encoding", type=_encoding, default="utf-8", metavar="NAME", help="As gbk."),
+    click.option("--encoding", type=_encoding, metavar="NAME", help="As gbk. By default, Unicode."),
+    click.option("--sheet", metavar="NAME", help="In a workbook: its name, or its number from 1."),
     click.option("--format", type=click.Choice(FORMATS), help="By default, told from the content."),
     click.option(
         "--rejects",
@@ -78,7 +81,7 @@ ad_pattern_option = click.option(
     "--ad-pattern",
     type=_pattern,
     metavar="REGEX",
-    help="In an access log, finds the ad's id in the URL, as '/click/([^/?]+)'.",
+    help="Finds the ad's id in each URL, as '/click/([^/?]+)'.",
 )
 
 
@@ -89,19 +92,34 @@ def file_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def to_options(
-    schema: FileSchema, columns: Sequence[str], constants: Sequence[str], **others: Any
+    schema: FileSchema,
+    settings: Settings,
+    columns: Sequence[str],
+    constants: Sequence[str],
+    **others: Any,
 ) -> Options:
-    return Options(_pairs(schema, columns, "--map"), _pairs(schema, constants, "--set"), **others)
+    mapped = _pairs(schema.names, columns, "--map")
+    options = Options(settings, mapped, _pairs(schema.names, constants, "--set"), **others)
+    for name in options.constants:
+        if name in mapped:
+            warn(f"--map {name} has no effect, since --set gives {name} too")
+        if name == "adId" and options.ad_pattern:
+            warn("--ad-pattern has no effect, since --set gives adId")
+    return options
 
 
-def _pairs(schema: FileSchema, written: Sequence[str], flag: str) -> dict[str, str]:
-    pairs = {}
+def _pairs(names: Sequence[str], written: Sequence[str], flag: str) -> dict[str, str]:
+    by_key = {column_key(name): name for name in names}
+    pairs: dict[str, str] = {}
     for pair in written:
         left, equals, right = pair.partition("=")
-        if not (equals and (name := schema.field_named(left))):
+        if not (equals and (name := by_key.get(column_key(left)))):
             raise click.BadParameter(
-                f'"{pair}" must begin with FIELD=, with FIELD one of {", ".join(schema.fields)}',
+                f'"{pair}" must begin with FIELD=, with FIELD one of {", ".join(names)}'
+                + (nearest(left, names) if equals else ""),
                 param_hint=flag,
             )
+        if pairs.get(name, right.strip()) != right.strip():
+            warn(f"{flag} {name}={pairs[name]} has no effect, since a later {flag} gives {name}")
         pairs[name] = right.strip()
     return pairs

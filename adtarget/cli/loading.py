@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import chain, islice
@@ -11,22 +11,28 @@ from typing import IO, Any
 
 import click
 import orjson
+from click.core import ParameterSource
 from rich.console import Console
 from rich.progress import Progress
 
-from adtarget.cli.context import open_app, print_json, tell
+from adtarget.cli.context import open_app, print_json, printable, tell
 from adtarget.cli.file_options import ad_pattern_option, file_options, to_options
 from adtarget.domain import values
-from adtarget.domain.errors import Problem
+from adtarget.domain.errors import Problem, shorten
+from adtarget.domain.settings import Settings
+from adtarget.domain.warnings import warn
 from adtarget.ingest import sources
 from adtarget.ingest.ads import AdLoader
+from adtarget.ingest.columns import taken_by_alias
 from adtarget.ingest.counts import LoadCounts
-from adtarget.ingest.events import EVENTS, EventLoader
+from adtarget.ingest.event_columns import EVENTS, REQUESTS
+from adtarget.ingest.events import EventLoader
 from adtarget.ingest.friends import FriendLoader
 from adtarget.ingest.load_run import LoadRun
 from adtarget.ingest.loading import Loader, load
-from adtarget.ingest.records import FileSchema, Options, Reading, Record
+from adtarget.ingest.records import Options, Reading, Record
 from adtarget.ingest.rejects import saving_rejects
+from adtarget.ingest.schema import FileSchema
 
 _positive = click.FloatRange(min=0, min_open=True)
 
@@ -38,18 +44,18 @@ def import_() -> None:
 
 @import_.command()
 @file_options
-def ads(zone: Any, dry_run: bool, **flags: Any) -> None:
+def ads(dry_run: bool, **flags: Any) -> None:
     """Merge ads into the catalogue: absent fields stay, and an empty cell clears."""
-    app = open_app(zone=zone)
-    _load(AdLoader(app.adverts, app.feed, app.clock.zone, dry_run), dry_run, **flags)
+    app = open_app(zone=flags["zone"])
+    _load(AdLoader(app.adverts, app.feed, app.clock.zone, dry_run), app.settings, dry_run, **flags)
 
 
 @import_.command()
 @file_options
-def friends(zone: Any, dry_run: bool, **flags: Any) -> None:
+def friends(dry_run: bool, **flags: Any) -> None:
     """Add one-way links, from the columns userId and friendId."""
-    app = open_app(zone=zone)
-    _load(FriendLoader(app.users, app.erasures, dry_run), dry_run, **flags)
+    app = open_app(zone=flags["zone"])
+    _load(FriendLoader(app.users, app.erasures, dry_run), app.settings, dry_run, **flags)
 
 
 @click.command()
@@ -60,7 +66,6 @@ def friends(zone: Any, dry_run: bool, **flags: Any) -> None:
 @click.option("--speed", type=_positive, metavar="N", help="With --url: N times the log's pace.")
 @click.option("--connections", type=click.IntRange(1, 1024), default=16, help="With --url.")
 def replay(
-    zone: Any,
     dry_run: bool,
     url: str | None,
     rate: float | None,
@@ -70,29 +75,38 @@ def replay(
 ) -> None:
     """Store the events of logs, each once. A file is history: it bills no one.
 
-    FILES are CSV, TSV, JSON Lines, Parquet or access logs, gzipped or not. - is standard input.
+    FILES are CSV, TSV, JSON Lines, Parquet, xlsx or access logs, compressed or not.
+    - is standard input.
     """
     if (rate and speed) or ((rate or speed) and not url):
         raise click.UsageError("give --rate or --speed, not both, and only with --url")
+    source = click.get_current_context().get_parameter_source("connections")
+    if source is not ParameterSource.DEFAULT and not url:
+        warn("--connections has no effect without --url")
+    if url and dry_run:
+        warn("--url and its pace have no effect in a dry run, which sends nothing")
+    schema = REQUESTS if flags["ad_pattern"] else EVENTS
     if url and not dry_run:
-        app, counts = open_app(zone=zone, check_tables=False), LoadCounts()
+        app, counts = open_app(zone=flags["zone"], check_tables=False), LoadCounts()
         run = LoadRun(url, app.admin_key, app.clock, counts, rate, speed, connections)
-        _run(EVENTS, run.send, run.finish, counts, dry_run, **flags)
+        _run(schema, app.settings, run.send, run.finish, counts, dry_run, **flags)
     else:
-        app = open_app(zone=zone)
-        loader = EventLoader(app.recorder, app.clock, app.privacy_follower, dry_run)
-        _load(loader, dry_run, **flags)
+        app = open_app(zone=flags["zone"])
+        loader = EventLoader(app.recorder, app.clock, app.privacy_follower, dry_run, schema)
+        _load(loader, app.settings, dry_run, **flags)
 
 
-def _load(loader: Loader, dry_run: bool, **flags: Any) -> None:
+def _load(loader: Loader, settings: Settings, dry_run: bool, **flags: Any) -> None:
     counts = LoadCounts()
     # A batch makes many small objects and no cycles, so frequent garbage collection only slows it.
     gc.set_threshold(200_000)
-    _run(loader.schema, partial(load, loader, counts), loader.finish, counts, dry_run, **flags)
+    take = partial(load, loader, counts)
+    _run(loader.schema, settings, take, loader.finish, counts, dry_run, **flags)
 
 
 def _run(
     schema: FileSchema,
+    settings: Settings,
     take: Callable[[str, Iterator[Record]], None],
     finish: Callable[[], dict[str, Any] | None],
     counts: LoadCounts,
@@ -102,7 +116,7 @@ def _run(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    options = to_options(schema, **flags)
+    options = to_options(schema, settings, **flags)
     if (
         rejects
         and rejects.exists()
@@ -118,12 +132,12 @@ def _run(
         except (Problem, KeyboardInterrupt):
             if counts.read:
                 tell(f"Stopped after {_in_words(counts)} Running it again stores nothing twice.")
+                _tell_causes(counts)
             raise
         finally:
             more = finish()
     tell(("Dry run, so nothing is stored: " if dry_run else "") + _in_words(counts))
-    for cause, count in counts.causes.most_common(20):
-        tell(f"  {count:,} such as {counts.examples[cause]}")
+    _tell_causes(counts)
     print_json(counts.figures() | (more or {}))
     if counts.rejected or (more and more["errors"]):
         raise SystemExit(1 if counts.rejected == counts.read else 3)
@@ -148,8 +162,9 @@ def _read_file(
         else:
             progress.add_task("Reading", total=None)
         reading = stack.enter_context(sources.reading(file, label, schema, options))
-        if reading.ignored:
-            tell(f"{label}: not read, unless --map names them: {', '.join(reading.ignored)}")
+        if not dry_run:
+            for field in taken_by_alias(reading.columns, schema, options):
+                tell(f"{label}: {field} from {printable(reading.columns[field])}")
         take(label, _previewed(label, reading) if dry_run else reading.records)
 
 
@@ -163,8 +178,18 @@ def _previewed(label: str, reading: Reading) -> Iterator[Record]:
         tell(f"  {name} from {column}")
     first = list(islice(reading.records, 5))
     for record in first:
-        tell(f"  line {record.line}: {orjson.dumps(record.fields, default=str).decode()}")
+        tell(f"  line {record.line}: {_as_json(record.fields)}")
     return chain(first, reading.records)
+
+
+def _as_json(fields: Mapping[str, object]) -> str:
+    shown = {name: shorten(v) if isinstance(v, list | dict) else v for name, v in fields.items()}
+    return orjson.dumps(shown, default=str).decode()
+
+
+def _tell_causes(counts: LoadCounts) -> None:
+    for cause, count in counts.causes.most_common(20):
+        tell(f"  {count:,} such as {counts.examples[cause]}")
 
 
 def _in_words(counts: LoadCounts) -> str:

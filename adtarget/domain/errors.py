@@ -1,5 +1,7 @@
 """Failures whose message is written for the user."""
 
+import reprlib
+
 
 class Problem(Exception):
     """Something that stops the work, described with its cause and, where known, its cure."""
@@ -16,5 +18,7 @@ class Invalid(Problem):
 
 
 def shorten(value: object) -> str:
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value)[:61])
+    # `str` would follow a list or an object to any depth, and overflow the stack.
+    whole = reprlib.repr(value) if isinstance(value, list | dict) else str(value)
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole[:61])
     return text if len(text) <= 60 else text[:57] + "..."

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
+from adtarget.domain import values
+
 SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
@@ -41,7 +43,7 @@ class Clock:
 def parse_time(value: object, zone: tzinfo) -> int:
     if isinstance(value, datetime):
         return from_datetime(value, zone)
-    written = str(value).strip()
+    written = values.written(value)
     if len(written) == 14 and written.isdigit():
         written = f"{written[:8]}T{written[8:]}"
     elif _UNIX_SECONDS.fullmatch(written):
@@ -59,7 +61,7 @@ def parse_time(value: object, zone: tzinfo) -> int:
 
 def parse_end(value: object, zone: tzinfo) -> int:
     """As `parse_time`, but a day with no time stands for its last second."""
-    written = str(value).strip()
+    written = values.written(value)
     if _ISO_DAY.fullmatch(written):
         parse_time(written, zone)
         return parse_time(f"{date.fromisoformat(written)}T23:59:59", zone)

@@ -16,6 +16,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SEPARATOR = re.compile(r"[,;|]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 _LARGEST = 10**12
+_LONGEST_NUMBER = 1000
 _MICRO = Decimal("0.000001")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
@@ -34,6 +35,11 @@ def text(value: object, most: int = limits.TEXT_BYTES) -> str:
     return value
 
 
+def written(value: object) -> str:
+    """A single value as text. A list or an object, which may be nested to any depth, gives none."""
+    return "" if isinstance(value, (list, dict)) else str(value).strip()
+
+
 def name(value: object) -> str:
     """An id or a label: short, on one line, and kept exactly."""
     result = text(value, limits.ID_BYTES)
@@ -47,9 +53,9 @@ def name(value: object) -> str:
 def names(value: object) -> tuple[str, ...]:
     """A list, or text that is a JSON list or is separated by commas, semicolons or bars."""
     if not isinstance(value, list | tuple):
-        written = text(value)
-        is_json = written.startswith('["') or written == "[]"
-        value = orjson.loads(written) if is_json else _SEPARATOR.split(written)
+        listed = text(value)
+        is_json = listed.startswith('["') or listed == "[]"
+        value = orjson.loads(listed) if is_json else _SEPARATOR.split(listed)
     assert isinstance(value, list | tuple)
     result = tuple(dict.fromkeys(name(item) for item in value if text(item)))
     text(names_as_text(result))
@@ -64,11 +70,11 @@ def names_as_text(items: Iterable[str]) -> str:
 
 
 def decimal(value: object) -> Decimal:
-    written = str(value).strip()
-    if isinstance(value, bool) or not _NUMBER.fullmatch(written):
+    digits = written(value)
+    if len(digits) > _LONGEST_NUMBER or not _NUMBER.fullmatch(digits):
         raise ValueError("is not a number")
     try:
-        result = Decimal(written)
+        result = Decimal(digits)
     except InvalidOperation:
         raise ValueError("is not a number") from None
     if abs(result) >= _LARGEST:
@@ -109,7 +115,7 @@ def integer(least: int = -_LARGEST, most: int = _LARGEST) -> Callable[[object], 
 
 def boolean(value: object) -> bool:
     try:
-        return _TRUTH[str(value).strip().lower()]
+        return _TRUTH[written(value).lower()]
     except KeyError:
         raise ValueError("must be true or false") from None
 

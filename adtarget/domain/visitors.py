@@ -2,7 +2,8 @@
 
 import re
 import socket
-from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address, ip_network
+from collections.abc import Sequence
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from adtarget.domain import values
 
@@ -38,6 +39,22 @@ def address(value: object) -> str:
 def network_of(key: str) -> str:
     """The /24 of an IPv4 visitor, or the /48 of an IPv6 one: about what one customer can rent."""
     return str(ip_network(f"{key.partition('/')[0]}/{48 if ':' in key else 24}", strict=False))
+
+
+def client(
+    peer: str | None, forwarded: str, trusted: Sequence[IPv4Network | IPv6Network]
+) -> str | None:
+    """The peer or, behind trusted proxies, the last untrusted address in X-Forwarded-For."""
+    # On a Unix socket there is no peer address. The peer is then a local proxy, and is trusted.
+    found = host(peer) if peer else None
+    for hop in reversed(forwarded.split(",")):
+        if found is not None and not any(found in network for network in trusted):
+            break
+        try:
+            found = host(hop.strip())
+        except ValueError:
+            break
+    return None if found is None else address(str(found))
 
 
 def user_key(user_id: str) -> str:

@@ -9,16 +9,14 @@ from adtarget.catalogue.editor import catalogue_full
 from adtarget.catalogue.index import TOPIC, same_ad
 from adtarget.catalogue.names import MerchantSpellings
 from adtarget.domain import limits, values
-from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields, parse_ad
+from adtarget.domain.ads import Ad, ad_fields, parse_ad
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import is_blank, parse_field
 from adtarget.domain.places import warn_unless_country
-from adtarget.ingest.records import FileSchema
+from adtarget.ingest.ad_columns import ADS
 from adtarget.storage.sync.follower import wait_for_workers
 from adtarget.storage.tables.adverts import Adverts
 from adtarget.storage.tables.feed import ChangeFeed
-
-ADS = FileSchema(list(AD_FIELDS), [["adId"]])
 
 
 class AdLoader:

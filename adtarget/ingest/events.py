@@ -2,21 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 
-from adtarget.domain.events import EVENT_FIELDS, Event, parse_event
+from adtarget.domain.events import Event, parse_event
 from adtarget.domain.times import Clock
-from adtarget.ingest.records import FileSchema
+from adtarget.ingest.event_columns import EVENTS
+from adtarget.ingest.schema import FileSchema
 from adtarget.storage.sync.follower import FeedFollower
 from adtarget.tracking.recorder import Recorder
 
-EVENTS = FileSchema(list(EVENT_FIELDS), [["ip", "userId", "orderId"], ["adId", "query"], ["time"]])
-
 
 class EventLoader:
-    schema = EVENTS
-
     def __init__(
-        self, recorder: Recorder, clock: Clock, privacy: FeedFollower, dry_run: bool = False
+        self,
+        recorder: Recorder,
+        clock: Clock,
+        privacy: FeedFollower,
+        dry_run: bool = False,
+        schema: FileSchema = EVENTS,
     ) -> None:
+        self.schema = schema
         self._recorder = recorder
         self._clock = clock
         self._privacy = privacy

@@ -8,11 +8,17 @@ from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import parse_field
 from adtarget.domain.history import History
 from adtarget.domain.visitors import user_key
-from adtarget.ingest.records import FileSchema
+from adtarget.ingest.normalise import unless_null
+from adtarget.ingest.schema import FileSchema
 from adtarget.storage.tables.users import Users
 from adtarget.visitors.erasure_filter import ErasureFilter
 
-FRIENDS = FileSchema(["userId", "friendId"], [["userId"], ["friendId"]])
+FRIENDS = FileSchema(
+    ["userId", "friendId"],
+    [["userId"], ["friendId"]],
+    aliases={"userId": ["User"], "friendId": ["Friend"]},
+    rewrites={"userId": unless_null},
+)
 
 
 class FriendLoader:

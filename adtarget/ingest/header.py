@@ -1,16 +1,24 @@
 """Finds the header of a table, and turns the rows below it into records."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from operator import length_hint
 from typing import NamedTuple
 
 from adtarget.domain.errors import Problem
 from adtarget.domain.fields import is_blank
 from adtarget.domain.sheets import from_sheet
-from adtarget.ingest.records import REJECT_COLUMNS, FileSchema, Options, Reading, Record, column_key
+from adtarget.domain.warnings import warn
+from adtarget.ingest.columns import (
+    absent_fields,
+    is_rejects_header,
+    match_columns,
+    missing_columns_error,
+    warn_of_unread,
+)
+from adtarget.ingest.records import Cells, Options, Reading, Record, column_key
+from adtarget.ingest.schema import FileSchema
 
 SEARCHED_ROWS = 100
-
-Cells = Sequence[object]
 
 
 class Header(NamedTuple):
@@ -18,91 +26,67 @@ class Header(NamedTuple):
     """Empty where the file has no header, and `--map` numbers the columns."""
     positions: dict[str, int]
     """The index of each field's column."""
-
-    @property
-    def is_rejects_file(self) -> bool:
-        return _is_rejects_header(self.cells)
-
-    def reading(self, file_format: str, records: Iterator[Record]) -> Reading:
-        columns = {
-            name: str(self.cells[position]).strip() if self.cells else f"column {position + 1}"
-            for name, position in self.positions.items()
-        }
-        ignored = [
-            str(cell).strip()
-            for position, cell in enumerate(self.cells)
-            if position not in self.positions.values() and not is_blank(cell)
-        ]
-        return Reading(file_format, columns, [] if self.is_rejects_file else ignored, records)
+    needs_aliases: bool = False
+    """Whether a required field was found only under another name."""
 
 
-def find_header(
-    rows: Sequence[tuple[object, Cells]], schema: FileSchema, options: Options
-) -> tuple[int, Header]:
-    """Find the first row that names the required fields, and return its index and the header.
+def find_header(rows: Sequence[Cells], schema: FileSchema, options: Options) -> tuple[int, Header]:
+    """The index of the first row that names the required fields, and the header that it makes.
 
-    If `--map` gives columns by number, there may be no such row. The result is then the index of
-    the widest row, and a header with no cells.
+    Failing that, it is the row with the most aliases. If `--map` gives columns by number, there
+    may be no header. The result is then the index of the widest row, and a header with no cells.
     """
-    best_match: tuple[list[str], Cells] | None = None
-    for index, (_, cells) in enumerate(rows):
-        positions, missing = match_columns(cells, schema, options)
-        if not missing and _names_a_column(cells, schema, options):
-            _refuse_duplicate_columns(cells, positions, options)
-            return index, Header(cells, positions)
-        if best_match is None or (len(missing), -len(cells)) < (
-            len(best_match[0]),
-            -len(best_match[1]),
-        ):
-            best_match = missing, cells
-    if best_match is None:
+    if not rows:
         raise Problem("the file is empty")
-    missing, cells = best_match
+    for index, cells in enumerate(rows):
+        _, missing = match_columns(cells, schema, options, aliases=False)
+        if not missing and _names_a_column(cells, schema, options):
+            return index, header_of(cells, schema, options)
+    matches = [match_columns(cells, schema, options) for cells in rows]
+    index = min(
+        range(len(rows)), key=lambda n: (len(matches[n][1]), -len(matches[n][0]), -len(rows[n]))
+    )
+    cells = rows[index]
+    by_number, missing = match_columns(cells, schema, options, aliases=False)
+    # In a file with no header, one value may happen to be an alias.
+    if missing or len(matches[index][0]) - len(by_number) > 1:
+        return index, header_of(cells, schema, options)._replace(needs_aliases=True)
+    return index, Header((), by_number)
+
+
+def header_of(cells: Cells, schema: FileSchema, options: Options) -> Header:
+    positions, missing = match_columns(cells, schema, options)
     if missing:
         raise missing_columns_error(missing, cells)
-    index = next(index for index, row in enumerate(rows) if row[1] is cells)
-    return index, Header((), match_columns(cells, schema, options)[0])
+    _refuse_duplicate_columns(cells, schema, options)
+    return Header(cells, positions)
 
 
-def missing_columns_error(missing: Sequence[str], cells: Cells) -> Problem:
-    found = ", ".join(str(cell).strip()[:30] for cell in cells[:20] if not is_blank(cell))
-    return Problem(
-        f"no column for {'; '.join(missing)}. The likeliest header is: {found}. Name a column"
-        " with --map FIELD=COLUMN (a name, or a number from 1), or give --set FIELD=VALUE"
-    )
+def read_table(
+    file_format: str,
+    header: Header,
+    rows: Iterable[tuple[int, Cells] | Record],
+    schema: FileSchema,
+    options: Options,
+) -> Reading:
+    names = ["" if cell is None else str(cell).strip() for cell in header.cells]
+    columns = {
+        name: names[position] if names else f"column {position + 1}"
+        for name, position in header.positions.items()
+    }
+    if not is_rejects_header(header.cells):
+        read = set(header.positions.values())
+        unread = [name for position, name in enumerate(names) if name and position not in read]
+        warn_of_unread(unread, absent_fields(columns, schema, options))
+    elif options.columns:
+        warn("--map was not needed for a file of rejected rows, whose columns are the fields")
+    return Reading(file_format, columns, _records(header, rows))
 
 
-def match_columns(
-    cells: Cells, schema: FileSchema, options: Options
-) -> tuple[dict[str, int], list[str]]:
-    """Taking these cells as the header: each field's column, and the required fields not found."""
-    names = [column_key(cell) for cell in cells]
-    positions: dict[str, int] = {}
-    missing = []
-    # A file written by --rejects already uses the field names, so --map does not apply to it.
-    mapped = {} if _is_rejects_header(cells) else options.columns
-    for name, column in mapped.items():
-        if column.isdecimal() and 0 < int(column) <= len(cells):
-            positions[name] = int(column) - 1
-        elif column_key(column) in names:
-            positions[name] = names.index(column_key(column))
-        else:
-            missing.append(f"--map {name}={column}")
-    taken = set(positions.values())
-    for name in schema.fields:
-        if name.lower() in names and name not in mapped and name not in options.constants:
-            position = names.index(name.lower())
-            if position not in taken:
-                positions[name] = position
-    known = {*positions, *mapped, *options.constants}
-    missing += [" or ".join(group) for group in schema.required if known.isdisjoint(group)]
-    return positions, missing
-
-
-def to_records(header: Header, rows: Iterable[tuple[int, Cells] | Record]) -> Iterator[Record]:
+def _records(header: Header, rows: Iterable[tuple[int, Cells] | Record]) -> Iterator[Record]:
     """Skips empty rows and repeats of the header. A `Record` among the rows is passed on as is."""
     positions = list(header.positions.items())
-    width, is_rejects_file = len(header.cells), header.is_rejects_file
+    width, is_rejects_file = len(header.cells), is_rejects_header(header.cells)
     for row in rows:
         if isinstance(row, Record):
             yield row
@@ -117,13 +101,10 @@ def to_records(header: Header, rows: Iterable[tuple[int, Cells] | Record]) -> It
         if count > width > 0 and not all(map(is_blank, cells[width:])):
             problem = "has more values than the header has columns; is a separator unquoted?"
             # Its values may be in the wrong columns, so none is kept as a field.
-            yield Record(line, {}, problem, ",".join(map(str, cells)))
+            raw = ",".join(map(str, cells))
+            yield Record(line, {}, problem, raw, len(raw))
         else:
-            yield Record(line, fields)
-
-
-def _is_rejects_header(cells: Cells) -> bool:
-    return list(cells[-4:]) == REJECT_COLUMNS
+            yield Record(line, fields, None, None, sum(map(length_hint, fields.values())))
 
 
 def _names_a_column(cells: Cells, schema: FileSchema, options: Options) -> bool:
@@ -131,10 +112,10 @@ def _names_a_column(cells: Cells, schema: FileSchema, options: Options) -> bool:
     return any(column_key(cell) in named or schema.field_named(cell) for cell in cells)
 
 
-def _refuse_duplicate_columns(cells: Cells, positions: dict[str, int], options: Options) -> None:
-    names = [column_key(cell) for cell in cells]
-    for name, position in positions.items():
-        if names.count(names[position]) > 1 and not options.columns.get(name, "").isdecimal():
+def _refuse_duplicate_columns(cells: Cells, schema: FileSchema, options: Options) -> None:
+    keys = [column_key(cell) for cell in cells]
+    for name, position in match_columns(cells, schema, options, aliases=False)[0].items():
+        if keys.count(keys[position]) > 1 and not options.columns.get(name, "").isdecimal():
             raise Problem(
                 f'two columns are named "{cells[position]}"; choose one by its number,'
                 f" as in --map {name}={position + 1}"

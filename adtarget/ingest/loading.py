@@ -1,14 +1,18 @@
 """Parses records and stores them in batches, counting the outcome of each."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from operator import attrgetter
 from typing import Any, Protocol, TypeVar
 
-from adtarget.domain.errors import Invalid
+from adtarget.domain.errors import Invalid, Problem
 from adtarget.ingest.counts import LoadCounts
-from adtarget.ingest.records import FileSchema, Record
+from adtarget.ingest.records import Record, take
+from adtarget.ingest.schema import FileSchema
 
 BATCH = 10_000
+
+_HUGE_ROW = 256 * 1024
+_MOST_HUGE_REJECTS = 32
 
 T = TypeVar("T")
 
@@ -29,19 +33,39 @@ class Loader(Protocol):
 
 
 def load(loader: Loader, counts: LoadCounts, file: str, records: Iterator[Record]) -> None:
-    while batch := list(islice(records, BATCH)):
-        valid, items = [], []
-        for record in batch:
-            try:
-                items.append(parsed(record, loader.parse))
-                valid.append(record)
-            except Invalid as error:
-                counts.reject(file, record, error)
-        for record, outcome in zip(valid, loader.store(items) if items else (), strict=True):
-            counts.count(file, record, outcome)
+    huge_rejects = 0
+    while batch := take(records, BATCH, attrgetter("size")):
+        earlier = counts.rejected
+        _load_batch(loader, counts, file, batch)
+        all_rejected = counts.rejected - earlier == len(batch)
+        if all_rejected and all(record.size > _HUGE_ROW for record in batch):
+            huge_rejects += len(batch)
+        else:
+            huge_rejects = 0
+        # A small compressed file can hold gigabytes of such rows.
+        if huge_rejects >= _MOST_HUGE_REJECTS:
+            raise Problem(
+                f"reading stopped at line {batch[-1].line}, after {huge_rejects} rejected rows"
+                f" running, each of over {_HUGE_ROW:,} characters"
+            )
+
+
+def _load_batch(loader: Loader, counts: LoadCounts, file: str, batch: Sequence[Record]) -> None:
+    valid, items = [], []
+    for record in batch:
+        try:
+            items.append(parsed(record, loader.parse))
+            valid.append(record)
+        except Invalid as error:
+            counts.reject(file, record, error)
+    for record, outcome in zip(valid, loader.store(items) if items else (), strict=True):
+        counts.count(file, record, outcome)
 
 
 def parsed(record: Record, parse: Callable[[Mapping[str, object]], T]) -> T:
     if problem := record.problem:
-        raise problem if isinstance(problem, Invalid) else Invalid("the row", problem)
+        if isinstance(problem, Invalid):
+            # Several records may share it, and each raise would lengthen its traceback.
+            raise problem.with_traceback(None)
+        raise Invalid("the row", problem)
     return parse(record.fields)

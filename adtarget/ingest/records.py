@@ -1,16 +1,22 @@
 """The types that all file readers share: what they return, and the user's options."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from datetime import tzinfo
+from typing import NamedTuple, TypeVar
 
 from adtarget.domain.errors import Invalid
+from adtarget.domain.settings import Settings
 
 LINE_CHARACTERS = 1024 * 1024
 REJECT_COLUMNS = ["file", "line", "reason", "raw"]
 
+_HELD_CHARACTERS = 8 * LINE_CHARACTERS
 _NOT_A_LETTER = re.compile(r"[\W_]")
+
+T = TypeVar("T")
+Cells = Sequence[object]
 
 
 class Record(NamedTuple):
@@ -19,7 +25,9 @@ class Record(NamedTuple):
     problem: str | Invalid | None = None
     """Why the line, or one of its values, could not be read."""
     raw: str | None = None
-    """The line's text, kept only if there is a problem."""
+    """The line's text, where the fields do not show all that could explain a rejection."""
+    size: int = 0
+    """About how many characters it holds."""
 
 
 class Reading(NamedTuple):
@@ -28,36 +36,36 @@ class Reading(NamedTuple):
     format: str
     columns: Mapping[str, str]
     """The column that each field comes from."""
-    ignored: Sequence[str]
-    """The columns that match no field."""
     records: Iterator[Record]
-
-
-class FileSchema(NamedTuple):
-    """The fields that a kind of file may have."""
-
-    fields: Sequence[str]
-    required: Sequence[Sequence[str]]
-    """The file must have at least one field from each group."""
-
-    def field_named(self, column: object) -> str | None:
-        wanted = column_key(column)
-        return next((name for name in self.fields if name.lower() == wanted), None)
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
+    settings: Settings
     columns: Mapping[str, str] = field(default_factory=dict)
     """`--map`: for a field, its column's name or number."""
     constants: Mapping[str, str] = field(default_factory=dict)
     """`--set`: for a field, its value in every row."""
-    encoding: str = "utf-8"
+    encoding: str | None = None
+    zone: tzinfo | None = None
     time_format: str | None = None
     decimal: str | None = None
     format: str | None = None
+    sheet: str | None = None
     ad_pattern: re.Pattern[str] | None = None
 
 
 def column_key(column: object) -> str:
     """A column's name without case, spaces or punctuation."""
     return "" if column is None else _NOT_A_LETTER.sub("", str(column)).casefold()
+
+
+def take(items: Iterator[T], count: int, size: Callable[[T], int]) -> list[T]:
+    """The next `count` items, or fewer if they are large, so that memory stays bounded."""
+    taken, room = [], _HELD_CHARACTERS
+    for item in items:
+        taken.append(item)
+        room -= size(item)
+        if room <= 0 or len(taken) == count:
+            break
+    return taken

@@ -8,6 +8,7 @@ from tempfile import TemporaryFile
 
 import orjson
 
+from adtarget.domain.errors import shorten
 from adtarget.domain.sheets import to_sheet
 from adtarget.ingest.counts import LoadCounts
 from adtarget.ingest.records import REJECT_COLUMNS, Record
@@ -37,6 +38,9 @@ def saving_rejects(counts: LoadCounts, path: Path) -> Iterator[None]:
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, list):
-        return orjson.dumps(value, default=str).decode()
+    if isinstance(value, list | dict):
+        try:
+            return orjson.dumps(value, default=str).decode()
+        except orjson.JSONEncodeError:  # It is nested too deeply.
+            return shorten(value)
     return "" if value is None else str(value)

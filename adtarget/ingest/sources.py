@@ -1,24 +1,51 @@
 """Opens a file, and reads it with the reader for its format."""
 
+import bz2
+import codecs
 import gzip
 import io
+import json
+import lzma
 import re
 import shutil
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from itertools import chain, islice
+from itertools import chain
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from adtarget.domain.errors import Problem
-from adtarget.ingest.formats import access_log, delimited, json_lines, typed
+from adtarget.ingest.flags import warn_of_unused_flags
+from adtarget.ingest.formats import (
+    access_log,
+    delimited,
+    json_lines,
+    parquet,
+    unsupported,
+    w3c_log,
+    xlsx,
+)
+from adtarget.ingest.lines import TOO_LONG, Lines
 from adtarget.ingest.normalise import normalised
-from adtarget.ingest.records import LINE_CHARACTERS, FileSchema, Options, Reading
+from adtarget.ingest.records import Options, Reading, take
+from adtarget.ingest.repeats import reconciled
+from adtarget.ingest.schema import FileSchema
 
-_TEXT = {"csv": delimited.read, "jsonl": json_lines.read, "access-log": access_log.read}
-_BINARY = {"parquet": typed.read_parquet, "xlsx": typed.read_xlsx}
+_TEXT = {
+    "csv": delimited.read,
+    "jsonl": json_lines.read,
+    "access-log": access_log.read,
+    "w3c-log": w3c_log.read,
+}
+_BINARY = {"parquet": parquet.read, "xlsx": xlsx.read}
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx"}
+_COMPRESSIONS: list[tuple[str, bytes, Any]] = [
+    ("gzip", rb"\x1f\x8b", gzip.open),
+    ("bzip2", rb"BZh\d(1AY&SY|\x17rE8P)", bz2.open),
+    ("xz", rb"\xfd7zXZ", lzma.open),
+]
+_ADVISED_ENCODINGS = ("gbk", "cp1252", "utf-8", "utf-16-le")
 
 FORMATS = [*_TEXT, *_BINARY]
 
@@ -28,14 +55,12 @@ def reading(file: IO[bytes], name: str, schema: FileSchema, options: Options) ->
     """Detect the format and read the file. Any fault in it becomes a `Problem` that names it."""
     try:
         with ExitStack() as stack:
-            read = _read(file, schema, options, stack)
-            yield read._replace(records=normalised(read.records, options))
-    except UnicodeError:
-        raise Problem(
-            f"{name} is not {options.encoding} text; pass --encoding, such as gbk, cp1252 or utf-16"
-        ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise Problem(f"{name} is not a whole gzip file: {error}") from None
+            kind, read = _read(file, schema, options, stack)
+            warn_of_unused_flags(name, kind, read, schema, options)
+            records = normalised(read, schema, options)
+            if schema.key:
+                records = reconciled(records, schema.key, name)
+            yield read._replace(records=records)
     except Problem as error:
         # A subclass, such as StoreUnavailable, is not about the file.
         if type(error) is not Problem:
@@ -43,34 +68,73 @@ def reading(file: IO[bytes], name: str, schema: FileSchema, options: Options) ->
         raise Problem(f"{name}: {error}") from None
 
 
-def _read(file: Any, schema: FileSchema, options: Options, stack: ExitStack) -> Reading:
-    stream = file if hasattr(file, "peek") else io.BufferedReader(file)
-    if gzipped := stream.peek(2).startswith(b"\x1f\x8b"):
-        stream = gzip.GzipFile(fileobj=stream)
-    name = options.format or _SIGNATURES.get(stream.peek(4)[:4])
-    if name in _BINARY:
-        if gzipped or not stream.seekable():
+def _read(file: Any, schema: FileSchema, options: Options, stack: ExitStack) -> tuple[str, Reading]:
+    """The name of the file's format, and its reading."""
+    given = file if hasattr(file, "peek") else io.BufferedReader(file)
+    stream = stack.enter_context(_unpacked(given))
+    start = stream.peek(16)[:16]
+    kind = options.format or _SIGNATURES.get(start[:4])
+    if kind in _BINARY:
+        if stream is not given or not stream.seekable():
             copy = stack.enter_context(TemporaryFile())  # noqa: SIM115
             shutil.copyfileobj(stream, copy)
             stream = copy
-        return _BINARY[name](stream, schema, options)
-    lines = _lines(stream, options.encoding)
-    head = list(islice(lines, 20))
-    return _TEXT[name or _text_format(head)](chain(head, lines), schema, options)
+        return kind, _BINARY[kind](stream, schema, options)
+    unsupported.refuse_binary(start)
+    # This tells UTF-8, UTF-16 and UTF-32 apart, in any text that has a mark or begins in ASCII.
+    encoding = options.encoding or json.detect_encoding(start)
+    stack.enter_context(_naming_encoding(encoding))
+    return _read_text(Lines(stream, encoding), schema, options)
+
+
+def _read_text(lines: Lines, schema: FileSchema, options: Options) -> tuple[str, Reading]:
+    rest = iter(lines)
+    head = take(rest, 20, len)
+    kind = options.format or _text_format(head)
+    try:
+        read = _TEXT[kind](chain(head, rest), schema, options)
+    except Problem as error:
+        unsupported.refuse_text([*head, *(record.raw or "" for record in lines.too_long)])
+        if lines.too_long and str(TOO_LONG) not in str(error):
+            raise Problem(
+                f"line {lines.too_long[0].line}: {TOO_LONG}; without it, {error}"
+            ) from None
+        raise
+    return kind, read._replace(records=lines.with_rejected(read.records))
 
 
 def _text_format(head: list[str]) -> str:
+    if any(line.startswith(w3c_log.FIELDS) for line in head):
+        return "w3c-log"
     if any(access_log.LINE.match(line) for line in head):
         return "access-log"
-    is_list = "".join("".join(head).split()).startswith("[{")
+    is_list = re.match(r"\s*\[\s*{", "".join(head))
     return "jsonl" if is_list or any(re.match(r'\s*{\s*"', line) for line in head) else "csv"
 
 
-def _lines(stream: IO[bytes], encoding: str) -> Iterator[str]:
-    text = io.TextIOWrapper(stream, encoding, newline="")
-    line = text.readline(LINE_CHARACTERS).removeprefix("\ufeff")
-    while line:
-        if len(line) == LINE_CHARACTERS:
-            raise Problem(f"a line is longer than {LINE_CHARACTERS:,} characters")
-        yield line
-        line = text.readline(LINE_CHARACTERS)
+@contextmanager
+def _unpacked(stream: Any) -> Iterator[Any]:
+    for name, signature, open_packed in _COMPRESSIONS:
+        if re.match(signature, stream.peek(10)):
+            try:
+                yield open_packed(stream)
+            except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+                # With a number, it is the system's error, such as a full disk.
+                if getattr(error, "errno", None):
+                    raise
+                raise Problem(f"this is not a whole {name} file: {error}") from None
+            return
+    yield stream
+
+
+@contextmanager
+def _naming_encoding(encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        tried = codecs.lookup(encoding).name.removesuffix("-sig")
+        others = ", ".join(name for name in _ADVISED_ENCODINGS if name != tried)
+        cause = getattr(error, "reason", error)
+        raise Problem(
+            f"this is not {tried} text ({cause}); pass --encoding with another, such as {others}"
+        ) from None

@@ -1,7 +1,5 @@
 """What a browser's request says about who sent it."""
 
-from ipaddress import IPv4Address, IPv6Address
-
 from flask import request
 
 from adtarget.domain import visitors
@@ -11,20 +9,8 @@ _PREFETCH_HEADERS = ("Sec-Purpose", "Purpose", "X-Purpose", "X-Moz")
 
 
 def client_address() -> str | None:
-    """The peer or, behind trusted proxies, the last untrusted address in X-Forwarded-For."""
-    trusted = app.settings.trusted_proxies
-    # On a Unix socket there is no peer address. The peer is then a local proxy, and is trusted.
-    client: IPv4Address | IPv6Address | None = None
-    if request.remote_addr:
-        client = visitors.host(request.remote_addr)
-    for hop in reversed(request.headers.get("X-Forwarded-For", "").split(",")):
-        if client is not None and not any(client in network for network in trusted):
-            break
-        try:
-            client = visitors.host(hop.strip())
-        except ValueError:
-            break
-    return None if client is None else visitors.address(str(client))
+    forwarded = request.headers.get("X-Forwarded-For", "")
+    return visitors.client(request.remote_addr, forwarded, app.settings.trusted_proxies)
 
 
 def refuses_tracking() -> bool:

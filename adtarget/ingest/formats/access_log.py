@@ -1,53 +1,61 @@
-"""Apache and nginx access logs, in the common or combined format, with the ad's id in the URL."""
+"""Apache and nginx access logs, in the common or combined format."""
 
 import re
 from collections.abc import Iterator
-from urllib.parse import parse_qsl, unquote
 
-from adtarget.ingest.records import FileSchema, Options, Reading, Record, column_key
+from adtarget.ingest.formats.url_parameters import UrlParameters
+from adtarget.ingest.records import Options, Reading, Record
+from adtarget.ingest.schema import FileSchema
 
-_QUOTED = r'"((?:[^"\\]|\\.)*)"'
+_QUOTED = r'"((?:[^"\\]++|\\.)*+)"'
 LINE = re.compile(
-    rf"(?:\S+ )?(\S+) \S+ \S+ \[(\d\d/\w{{3}}/\d{{4}}:[^\]]+)\] {_QUOTED} (\d{{3}}) \S+"
+    rf"(?:\S++ )?(\S++) \S++ \S++ \[(\d\d/\w{{3}}/\d{{4}}:[^\]]+)\] {_QUOTED} (\d{{3}}) \S+"
     rf"(?: {_QUOTED} {_QUOTED})?"
 )
-_PARAMETERS = {"adId": "adId", "userId": "userId", "placement": "placement"}
-_NO_AD = "has no ad id in its URL; see --map adId=PARAMETER and --ad-pattern"
+_ESCAPE = re.compile(rb'\\x([0-9A-Fa-f]{2})|\\(["\\])')
+_COLUMNS = {"ip": "the client", "time": "the time", "link": "Referer", "userAgent": "User-Agent"}
 
 
 def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
-    parameters = _PARAMETERS | dict(options.columns)
-    columns = {"ip": "the client", "time": "the time", "link": "Referer", "userAgent": "User-Agent"}
-    columns |= {name: f"?{parameter}=" for name, parameter in parameters.items()}
-    if options.ad_pattern:
-        columns["adId"] = options.ad_pattern.pattern
-    wanted = {name: column_key(parameter) for name, parameter in parameters.items()}
-    records = (
-        _record(number, line.strip(), wanted, options)
-        for number, line in enumerate(lines, 1)
-        if line.strip()
-    )
-    return Reading("access log", columns, [], records)
+    parameters = UrlParameters(options.columns, schema, options)
+
+    def records() -> Iterator[Record]:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                yield _record(number, line.strip(), parameters)
+        parameters.warn_of_unseen()
+
+    return Reading("access log", _COLUMNS | {"url": "the request"} | parameters.columns, records())
 
 
-def _record(number: int, line: str, wanted: dict[str, str], options: Options) -> Record:
+def _record(number: int, line: str, parameters: UrlParameters) -> Record:
     if not (found := LINE.match(line)):
-        return Record(number, {}, "is not a line of an access log", line)
+        return Record(number, {}, "is not a line of an access log", line, len(line))
     client, time, request, status, referer, agent = found.groups()
     method, _, rest = request.partition(" ")
-    url = rest.partition(" ")[0]
-    query = {column_key(key): value for key, value in parse_qsl(url.partition("?")[2])}
-    given = {"ip": client, "time": time, "link": referer, "userAgent": agent}
+    url = _unescaped(rest.partition(" ")[0])
+    given = {
+        "ip": client,
+        "time": time,
+        "link": referer and _unescaped(referer),
+        "userAgent": agent and _unescaped(agent),
+        "forwardedFor": _last_field(line[found.end() :]),
+    }
     fields: dict[str, object] = {name: text for name, text in given.items() if text != "-"}
-    fields |= {name: query[key] for name, key in wanted.items() if key in query}
-    if options.ad_pattern:
-        in_url = options.ad_pattern.search(url)
-        fields["adId"] = in_url and unquote(in_url[in_url.lastindex or 0])
-    elif "adId" not in options.columns:
-        fields.setdefault("adId", query.get("ad"))
-    if not (fields.get("adId") or fields.get("query") or "adId" in options.constants):
-        return Record(number, fields, _NO_AD, line)
-    if method not in ("GET", "POST") or int(status) >= 400:
-        # Keep no fields, or loading the rejects file would store this request as a click.
-        return Record(number, {}, "is not a GET or POST that succeeded", line)
-    return Record(number, fields)
+    fields |= {"url": url, "method": method, "status": status} | parameters.fields(url)
+    return Record(number, fields, None, line, len(line))
+
+
+def _last_field(tail: str) -> str:
+    """Where a log has X-Forwarded-For, it is by custom the last field, with or without quotes."""
+    if tail.endswith('"'):
+        return tail[:-1].rpartition('"')[2]
+    return tail.replace(", ", ",").rpartition(" ")[2]
+
+
+def _unescaped(text: str) -> str:
+    """Servers write a quote as `\\"`, and each byte outside ASCII as `\\xE6`."""
+    if "\\" not in text:
+        return text
+    data = _ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 16)]), text.encode())
+    return data.decode(errors="backslashreplace")

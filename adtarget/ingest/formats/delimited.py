@@ -3,29 +3,29 @@
 import csv
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 
-from adtarget.ingest.header import SEARCHED_ROWS, Cells, find_header, to_records
-from adtarget.ingest.records import LINE_CHARACTERS, FileSchema, Options, Reading, Record
+from adtarget.ingest.header import SEARCHED_ROWS, find_header, read_table
+from adtarget.ingest.records import LINE_CHARACTERS, Cells, Options, Reading, Record, take
+from adtarget.ingest.schema import FileSchema
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 
-csv.field_size_limit(LINE_CHARACTERS)
+csv.field_size_limit(LINE_CHARACTERS + len("\r\n"))
 
 
 def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
-    head = list(islice(lines, SEARCHED_ROWS))
+    head = take(lines, SEARCHED_ROWS, lambda line: len(line) * len(_SEPARATORS))
     # Split each line with every separator. The split that gives a header decides which it is.
     trials = [(n, mark) for n, line in enumerate(head) if line.strip() for mark in _SEPARATORS]
     rows = [
-        (trial, next(csv.reader([head[trial[0]]], delimiter=trial[1], skipinitialspace=True)))
-        for trial in trials
+        next(csv.reader([head[n]], delimiter=mark, skipinitialspace=True)) for n, mark in trials
     ]
     index, header = find_header(rows, schema, options)
     header_line, separator = trials[index]
     skipped = header_line + 1 if header.cells else 0
     body = _rows(chain(head[skipped:], lines), separator, skipped)
-    return header.reading(f"text separated by {_SEPARATORS[separator]}", to_records(header, body))
+    return read_table(f"text separated by {_SEPARATORS[separator]}", header, body, schema, options)
 
 
 def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int, Cells] | Record]:
@@ -57,7 +57,9 @@ def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int
             to_reread.extendleft(reversed(rest))
             row_lines.clear()
             if first.count('"') % 2:
-                yield Record(line, {}, "has a quote that is never closed", first.rstrip("\r\n"))
+                yield Record(
+                    line, {}, "has a quote that is never closed", first.rstrip("\r\n"), len(first)
+                )
             else:
                 # A harmless fault, such as a space after a closing quote: read it leniently.
                 yield line, next(csv.reader([first], delimiter=separator, skipinitialspace=True))

@@ -1,5 +1,6 @@
 """Copies one key range of the ledger to Parquet. With Spark, this runs on the executors."""
 
+import glob
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -60,7 +61,7 @@ def write_rows(path: Path, columns: dict[str, str], rows: Iterable[Sequence[Any]
         db.execute("SET enable_progress_bar = false")
         db.execute(
             "COPY (FROM read_ndjson($lines, columns = $columns)) TO $path (FORMAT parquet)",
-            {"lines": str(lines), "columns": columns, "path": str(path)},
+            {"lines": glob.escape(str(lines)), "columns": columns, "path": str(path)},
         )
     lines.unlink()
 

@@ -1,5 +1,6 @@
 """Runs the queries of `sql/`. Each result is a Parquet table that later queries can name."""
 
+import glob
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.resources import files
 from itertools import count, pairwise
@@ -40,7 +41,7 @@ class Engine:
             copy_range(ledger, erasures, part)
 
     def attach(self, name: str, folder: Path) -> None:
-        self._db.read_parquet(f"{folder}/*.parquet").create_view(name)
+        self._db.read_parquet(f"{glob.escape(str(folder))}/*.parquet").create_view(name)
 
     def load(self, name: str, columns: dict[str, str], rows: Iterable[Sequence[Any]]) -> None:
         folder = self._new_folder(name)
@@ -89,7 +90,7 @@ class Engine:
         """DuckDB gives NumPy a result only whole, so save the result and read it in pieces."""
         path = self.scratch / f"{next(self._serials)}-sorted.parquet"
         self._db.sql(query).write_parquet(str(path))
-        saved = self._db.read_parquet(str(path), file_row_number=True)
+        saved = self._db.read_parquet(glob.escape(str(path)), file_row_number=True)
         for start in range(0, len(saved), _ROWS_A_BATCH):
             batch = saved.filter(f"file_row_number BETWEEN {start} AND {start + _ROWS_A_BATCH - 1}")
             yield batch.order("file_row_number").select("* EXCLUDE file_row_number").fetchnumpy()

@@ -1,6 +1,7 @@
 """The same queries on Apache Spark. The build folder must be one that every executor shares."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -42,7 +43,9 @@ class SparkEngine(Engine):
 
     def attach(self, name: str, folder: Path) -> None:
         super().attach(name, folder)
-        self._spark.read.parquet(f"file://{folder}").createOrReplaceTempView(name)
+        # Spark takes a path that it reads for a pattern.
+        pattern = re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", str(folder))
+        self._spark.read.parquet(f"file://{pattern}").createOrReplaceTempView(name)
 
     def close(self) -> None:
         self._spark.stop()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from flask import request
 from flask_wtf.file import FileField, FileRequired
 from werkzeug import Response
-from wtforms import SelectField
+from wtforms import SelectField, StringField
 from wtforms.validators import AnyOf
 
 from adtarget.domain import values
@@ -61,6 +61,7 @@ class UploadForm(Form):
         default="utf-8",
         validate_choice=False,
     )
+    sheet = StringField("Sheet", description="In a workbook. By default, the first with ads.")
 
 
 @routes.get("/ads")
@@ -122,7 +123,9 @@ def upload() -> Response:
     form = UploadForm()
     if not form.validate_on_submit():
         return form.render("upload")
-    file, options = form.file.data, Options(encoding=form.encoding.data)
+    # The form's default is no choice of the user's, so it gives way to a byte-order mark.
+    encoding = None if form.encoding.data == form.encoding.default else form.encoding.data
+    file, options = form.file.data, Options(app.settings, encoding=encoding, sheet=form.sheet.data)
     loader, counts = AdLoader(app.adverts, app.feed, app.clock.zone), LoadCounts()
     try:
         with sources.reading(file.stream, file.filename, loader.schema, options) as reading:

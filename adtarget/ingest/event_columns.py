@@ -1,0 +1,82 @@
+"""The columns of an events file, and of a web server's log that was saved as a table or as JSON."""
+
+import re
+from dataclasses import replace
+from ipaddress import ip_address
+
+from adtarget.domain import values
+from adtarget.domain.events import EVENT_FIELDS
+from adtarget.ingest.columns import warn_of_unread
+from adtarget.ingest.normalise import unless_null
+from adtarget.ingest.records import Options, Record
+from adtarget.ingest.schema import FileSchema
+from adtarget.ingest.web_requests import REQUEST_PARTS, event_of_request
+
+_CLOCK = re.compile(r"\d\d?(:\d\d| ?[AaPp][Mm])")
+
+
+def _combine(record: Record, options: Options) -> Record:
+    fields = record.fields
+    if "date" in fields or "timeOfDay" in fields:
+        _join_date_and_time(fields)
+    if options.ad_pattern or "url" in fields:
+        return event_of_request(record, options)
+    return record
+
+
+def _join_date_and_time(fields: dict[str, object]) -> None:
+    """`time` holds the time of day or, where it was mapped to the date's column, the date."""
+    time = values.written(fields.get("time") or "")
+    if _CLOCK.match(time):
+        day, clock = values.written(fields.pop("date", None) or ""), time
+    else:
+        day, clock = time, values.written(fields.get("timeOfDay") or "")
+    day = day.removesuffix("T00:00:00").removesuffix(" 00:00:00")
+    if day and ":" not in day and _CLOCK.match(clock):
+        fields["time"] = f"{day} {clock}"
+        fields.pop("timeOfDay", None)
+    for part, column in (("date", "date"), ("timeOfDay", "time")):
+        if fields.pop(part, None) and time:
+            warn_of_unread([column])
+
+
+def _address(text: str) -> str:
+    if text.isdecimal() and len(text) < 40 and int(text) < 2**128:
+        return str(ip_address(int(text)))
+    return unless_null(text)
+
+
+# An optional field that is part of an event's identity can have no alias. A file that was loaded
+# without that column would be stored a second time.
+EVENTS = FileSchema(
+    list(EVENT_FIELDS),
+    [["ip", "userId", "orderId"], ["adId", "query"], ["time"]],
+    parts=("date", "timeOfDay"),
+    combine=_combine,
+    aliases={"time": ["Timestamp", "Date and time", "Datetime", "ts"], "timeOfDay": ["Time"]},
+    times=("time",),
+    numbers=("quantity", "rating"),
+    rewrites={"ip": _address} | dict.fromkeys(("userId", "eventId", "orderId"), unless_null),
+)
+
+# With `--ad-pattern`. The names are those of Caddy, Traefik and nginx.
+REQUESTS = replace(
+    EVENTS,
+    required=[["ip", "userId", "orderId"], ["adId", "query", "url"], ["time"]],
+    parts=(*EVENTS.parts, *REQUEST_PARTS),
+    aliases={
+        "time": [*EVENTS.aliases["time"], "StartUTC", "time_iso8601", "time_local"],
+        "timeOfDay": EVENTS.aliases["timeOfDay"],
+        "ip": ["request.client_ip", "request.remote_ip", "ClientHost", "remote_addr", "client_ip"],
+        "link": ["request.headers.Referer", "request_Referer", "http_referer", "Referer"],
+        "userAgent": ["request.headers.User-Agent", "request_User-Agent", "http_user_agent"],
+        "url": ["request.uri", "RequestPath", "request_uri", "uri", "path", "request"],
+        "method": ["request.method"],
+        "status": ["DownstreamStatus", "status_code"],
+        "forwardedFor": [
+            *("request.headers.X-Forwarded-For", "request_X-Forwarded-For"),
+            *("http_x_forwarded_for", "X-Forwarded-For"),
+        ],
+    },
+    dispensable={"link": values.text, "userAgent": values.text},
+)

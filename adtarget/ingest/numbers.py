@@ -1,0 +1,64 @@
+"""Converts numbers and sums of money, as people write them, to the form that the API reads."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from adtarget.domain.warnings import warn
+
+_SIGN_OR_SPACING = re.compile(r"[$€£¥￥]|(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}\b)")
+_CODE = re.compile(r"^[A-Za-z]{3}(?=\s*[$€£¥￥]?[\d.,+-])|(?<=[\d\s])[A-Za-z]{3}$")
+_CURRENCIES_BY_SIGN = {"€": ["EUR"], "£": ["GBP"], "¥": ["JPY", "CNY"], "￥": ["JPY", "CNY"]}
+_NOT_DOLLARS = {code for codes in _CURRENCIES_BY_SIGN.values() for code in codes}
+_NUMBER_BY_DECIMAL_MARK = {
+    ".": re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?"),
+    ",": re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?"),
+}
+
+
+def number_normaliser(sample: Iterable[str], mark: str | None) -> Callable[[str], str]:
+    if mark is None:
+        # A value that is valid with only one decimal mark shows which one the file uses.
+        bare = (_strip_symbols(_CODE.sub("", text)) for text in sample)
+        proven = {marks[0] for text in bare if len(marks := _possible_marks(text)) == 1}
+        mark = proven.pop() if len(proven) == 1 else None
+
+    def normalise(text: str) -> str:
+        if text.isdigit():
+            return text
+        text = _strip_symbols(text)
+        marks = _possible_marks(text)
+        if len(marks) == 2 and "," in text and not mark:
+            raise ValueError("could have a decimal or a thousands comma; pass --decimal , or .")
+        if not marks:
+            return text
+        if marks == [","] or (mark == "," and "," in marks):
+            return text.replace(".", "").replace(",", ".")
+        return text.replace(",", "")
+
+    return normalise
+
+
+def money_normaliser(number: Callable[[str], str], currency: str) -> Callable[[str], str]:
+    """A code must be the publisher's currency. A sign may stand for several, so it only warns."""
+    foreign_signs = [sign for sign, codes in _CURRENCIES_BY_SIGN.items() if currency not in codes]
+    foreign_signs += ["$"] if currency in _NOT_DOLLARS else []
+    ours = f"the publisher's currency, ADTARGET_CURRENCY, is {currency}"
+
+    def normalise(text: str) -> str:
+        for code in _CODE.findall(text):
+            if code.upper() != currency:
+                raise ValueError(f"is in {code.upper()}, but {ours}")
+        for sign in foreign_signs:
+            if sign in text:
+                warn(f"sums written with {sign} were not converted, although {ours}")
+        return number(_CODE.sub("", text).strip())
+
+    return normalise
+
+
+def _possible_marks(text: str) -> list[str]:
+    return [mark for mark, pattern in _NUMBER_BY_DECIMAL_MARK.items() if pattern.fullmatch(text)]
+
+
+def _strip_symbols(number: str) -> str:
+    return _SIGN_OR_SPACING.sub("", number).strip().replace("\u2212", "-")
