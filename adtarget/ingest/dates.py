@@ -15,6 +15,7 @@ _NUMERIC = re.compile(r"(\d{1,4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d{1,4})(?!\d)�
 _APACHE = re.compile(r"\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d [+-]\d{4}")
 _MONTH_NAME = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 _AMBIGUOUS_ZONE = re.compile(r"\b(?!UTC\b|GMT\b|AM\b|PM\b)[A-Z]{2,4}T\b|\bCST\b|(UTC|GMT) ?[+-]")
+_DAY_NUMBER = re.compile(r"\d{5}([.,]\d+)?")
 _CLOCK_LAST = re.compile(r"([^:]+) (\d\d?:\d\d.*)")
 _TIME_DIRECTIVE = re.compile(r"%[HIXc]")
 _ORDERS = ("dmy", "mdy", "ymd")
@@ -41,6 +42,8 @@ def date_normaliser(sample: Iterable[str], time_format: str | None) -> Callable[
                     return normalise(found[1]) + _time_of_day(found[2])
                 if not _API_FORMAT.fullmatch(text):
                     raise ValueError(f"does not match --time-format {time_format}") from None
+        if _DAY_NUMBER.fullmatch(text):
+            raise ValueError("looks like a spreadsheet's day number; format its cells as dates")
         if text.isdigit() or _API_FORMAT.fullmatch(text):
             return text
         if found := _NUMERIC.fullmatch(text):

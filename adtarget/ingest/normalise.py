@@ -85,6 +85,6 @@ def _normalisers(
     return {
         **schema.rewrites,
         **dict.fromkeys(schema.times, date_normaliser(written(*schema.times), options.time_format)),
-        **dict.fromkeys(schema.numbers, number),
+        **dict.fromkeys(schema.numbers, lambda text: number(unless_null(text))),
         **dict.fromkeys(schema.money, money_normaliser(number, options.settings.currency)),
     }

@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterable
 from adtarget.domain.warnings import warn
 
 _SIGN_OR_SPACING = re.compile(r"[$€£¥￥]|(?<=\d)[ '\u00a0\u202f\u2019](?=\d{3}\b)")
+_ACCOUNTING_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
+# The minus sign, and the full-width forms that Chinese and Japanese keyboards type.
+_TO_ASCII = {0x2212: "-"} | {0xFF00 + n: chr(0x20 + n) for n in range(1, 95)}
 _CODE = re.compile(r"^[A-Za-z]{3}(?=\s*[$€£¥￥]?[\d.,+-])|(?<=[\d\s])[A-Za-z]{3}$")
 _CURRENCIES_BY_SIGN = {"€": ["EUR"], "£": ["GBP"], "¥": ["JPY", "CNY"], "￥": ["JPY", "CNY"]}
 _NOT_DOLLARS = {code for codes in _CURRENCIES_BY_SIGN.values() for code in codes}
@@ -23,7 +26,7 @@ def number_normaliser(sample: Iterable[str], mark: str | None) -> Callable[[str]
         mark = proven.pop() if len(proven) == 1 else None
 
     def normalise(text: str) -> str:
-        if text.isdigit():
+        if text.isascii() and text.isdigit():
             return text
         text = _strip_symbols(text)
         marks = _possible_marks(text)
@@ -61,4 +64,6 @@ def _possible_marks(text: str) -> list[str]:
 
 
 def _strip_symbols(number: str) -> str:
-    return _SIGN_OR_SPACING.sub("", number).strip().replace("\u2212", "-")
+    bare = _SIGN_OR_SPACING.sub("", number.translate(_TO_ASCII)).strip()
+    negative = _ACCOUNTING_NEGATIVE.fullmatch(bare)
+    return f"-{negative[1] or negative[2]}" if negative else bare

@@ -85,6 +85,7 @@ def test_every_way_of_saving_gives_the_same_events(embedded, way, piped):
         (with_times("03/04/2024", "03/04/2024"), 'time "03/04/2024" could have its day and month'),
         (with_times("soon", "June 2013"), 'line 2: time "soon" is not'),
         (with_times("23 Jun 2013 17:29 CST", ""), "names its zone ambiguously"),
+        (with_times("41448.7284722222", ""), "a spreadsheet's day number"),
         (CLEAN.encode("gbk"), "pass --encoding"),
         (gzip.compress(CLEAN.encode())[:-12], "not a whole gzip file"),
         (parquet()[:-20], "not a whole Parquet file"),
@@ -177,6 +178,15 @@ def test_a_decimal_mark_is_told_from_the_file_or_asked_for(embedded, written, fl
     embedded.cli("import", "ads", file, *flags, status=0 if len(read) == 2 else 3)
 
     assert [row["adProperty:adMoney"] for row in embedded.cli.rows("ADVERT").values()] == read
+
+
+def test_quantities_are_read_as_ledgers_and_databases_write_them(embedded):
+    written = ["(2)", "3-", "\uff11\uff12", "NULL"]
+    rows = "".join(f"1.2.3.4,a,{1372008540 + n},{one}\n" for n, one in enumerate(written))
+
+    embedded.cli("replay", "-", input="ip,adId,time,quantity\n" + rows)
+
+    assert {stored.event.quantity for stored in embedded.app().ledger.scan()} == {-2, -3, 12, None}
 
 
 def test_ads_are_read_from_a_workbook(embedded):
