@@ -1,7 +1,6 @@
 """BM25 search of the ads' titles, texts and tags."""
 
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import partial
@@ -24,7 +23,6 @@ from adtarget.domain.warnings import warn
 from adtarget.domain.words import query_words, text_of, words_of
 
 _QUERY_WORDS = 100
-_ADS_BETWEEN_PAUSES = 50
 # Tantivy's English stop words have no forms of "I", "you", "we", "have" or "do".
 _MORE_STOP_WORDS = (
     "i me my you your we our he his she her its them from have has had were been do does did"
@@ -104,11 +102,7 @@ def _write(index: Index, old: Mapping[str, Ad], new: Collection[Ad]) -> None:
     writer = index.writer(20_000_000, 1)
     for ad_id in leaving:
         writer.delete_documents_by_term("id", ad_id)
-    for number, ad in enumerate(joining, 1):
-        if number % _ADS_BETWEEN_PAUSES == 0:
-            # Tantivy frees Python's lock for an instant with each ad. That is too short for another
-            # thread to take it, yet stops Python from forcing a switch, so requests would stall.
-            time.sleep(0.0002)
+    for ad in joining:
         if words := words_of(ad):
             writer.add_document(Document(id=ad.id, words=" ".join(words)))
     writer.commit()
