@@ -77,7 +77,9 @@ def _rows(db: Any, path: str, stored_types: list[str | None], read: set[int]) ->
 
 
 def _select(column: str, kind: str, stored_type: str | None) -> str:
-    if kind in ("VARCHAR", "BLOB"):
+    if kind == "VARCHAR":
+        return f"substring({column}, 1, {_LONGEST_TEXT})"
+    if kind == "BLOB":
         return f"{column}[:{_LONGEST_TEXT}]"
     if kind == "FLOAT":
         # Through text, since a 32-bit 0.1 widened to 64 bits is no longer 0.1.
