@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING
 import orjson
 
 from adtarget.app.core import Core
+from adtarget.billing.campaign_spend import CampaignSpend
+from adtarget.billing.pacer import Pacer
 from adtarget.billing.spending import Spending
+from adtarget.domain.campaigns import Campaign
 from adtarget.domain.warnings import warn
 from adtarget.reports.click_jumps import warn_of_click_jumps
 from adtarget.reports.delivery import Delivery
-from adtarget.reports.live import live
+from adtarget.reports.live import campaign_totals, live
 from adtarget.reports.query import Report, ReportQuery
 from adtarget.storage.tables.meta import Meta
 
@@ -73,8 +76,12 @@ class Analysis:
         from adtarget.offline.evaluation.evaluate import evaluate
 
         self._core.decider.random.seed(1)
+        core = self._core
+        unspent = CampaignSpend(core.campaign_accounts, Meta(core.store, "spend:"), core.clock)
         decider = replace(
-            self._core.decider, spending=Spending(self._core.catalogue, self._core.accounts)
+            self._core.decider,
+            spending=Spending(self._core.catalogue, self._core.accounts),
+            pacer=Pacer(unspent, self._core.clock),
         )
         result = evaluate(self.session(), decider, self._core.users, strategies, most_clicks)
         draft = self._core.settings.home / "evaluation.new"
@@ -87,6 +94,16 @@ class Analysis:
         if self._archive_folder.exists():
             with self.session().engine():
                 pass
+
+    def delivered(self, campaigns: Sequence[Campaign]) -> list[Report]:
+        """What each campaign has had so far. This never reads the ledger."""
+        self._core.collector.save()
+        accounts = self._core.campaign_accounts.get([campaign.id for campaign in campaigns])
+        empty = self._core.campaign_accounts.empty
+        return [
+            campaign_totals(accounts.get(one.id, empty), self._core.figures.of_campaign(one.id))
+            for one in campaigns
+        ]
 
     def warn_of_trouble(self) -> None:
         """What the publisher should know, whichever figures they are reading."""

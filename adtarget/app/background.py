@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from adtarget.app.core import Core
 from adtarget.app.preloading import preload
+from adtarget.billing.campaign_spend import SYNC_SECONDS
 from adtarget.domain.errors import Problem
 from adtarget.reports.click_jumps import warn_of_click_jumps
 from adtarget.storage.stores.base import StoreUnavailable
@@ -46,6 +47,10 @@ class BackgroundJobs:
                 0.05,
             )
         scheduler.repeat("following changes", self._follow, follower.POLL_SECONDS)
+        spend, index = self._core.campaign_spend, self._core.decider.priorities.index
+        scheduler.repeat("sharing spend", self._with_campaigns(spend.sync), SYNC_SECONDS, share=0.1)
+        scheduler.repeat("reading spend", self._with_campaigns(spend.reload), pause=20, share=0.01)
+        scheduler.repeat("indexing campaigns", index.refresh, pause=0.1, share=0.2)
         scheduler.repeat("saving live figures", self._core.collector.save, SAVE_SECONDS)
         rescan = self._on_leader(self._core.editor.announce_shell_edits)
         scheduler.repeat("looking for shell edits", rescan, pause=2, share=0.005)
@@ -70,6 +75,10 @@ class BackgroundJobs:
             self._core.check_tables()
             self._core.follower.check_in()
         self._core.follower.poll()
+
+    def _with_campaigns(self, work: Callable[[], None]) -> Callable[[], None]:
+        """Wrap work that a site with no campaigns should not pay for."""
+        return lambda: work() if len(self._core.catalogue.campaigns) else None
 
     def _on_leader(self, work: Callable[[], object]) -> Callable[[], None]:
         """Wrap work that only one worker on this machine should do: the one with the lock."""

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from adtarget.billing.biller import Biller
+from adtarget.billing.campaign_spend import TOPIC as CAMPAIGN_SPEND
 from adtarget.billing.reconcile import Reconciliation
 from adtarget.catalogue.index import TOPIC
 from adtarget.domain import times
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.visitors import user_key
-from adtarget.storage.tables.accounts import Accounts
 from adtarget.storage.tables.feed import ChangeFeed
-from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.users import Users
 from adtarget.visitors.erasure_filter import ErasureFilter
 from adtarget.visitors.histories import HistoryWriter
@@ -40,7 +42,7 @@ class Findings:
 class StoreChecker:
     ledger: Ledger
     users: Users
-    accounts: Accounts
+    biller: Biller
     histories: HistoryWriter
     erasures: ErasureFilter
     feed: ChangeFeed
@@ -48,23 +50,27 @@ class StoreChecker:
 
     def check(self, repair: bool) -> Findings:
         findings = Findings()
-        spend = Reconciliation(self.accounts, self.ledger)
+        ads, campaigns = Reconciliation(self.biller.ads), Reconciliation(self.biller.campaigns)
         awaiting_purge = set()
         events = self.ledger.scan()
         while batch := list(islice(events, _BATCH)):
             findings.events += len(batch)
             findings.wrong_rows |= self._check_rows(batch, repair)
             for stored in batch:
-                spend.see(stored)
+                ads.see(stored)
+                campaigns.see(stored)
                 if self.erasures.hides(event := stored.event):
                     findings.hidden += 1
                     awaiting_purge |= {event.ip, user_key(event.user_id or "")}
         # Once an erased user's entries leave an address's row, older events fit in it again.
         # That is no fault, and a repair puts them back.
         findings.wrong_rows -= awaiting_purge
-        findings.wrong_accounts = spend.wrong(repair)
+        findings.wrong_accounts = ads.wrong(repair)
         if repair and findings.wrong_accounts:
             self.feed.publish(TOPIC, findings.wrong_accounts)
+        if (wrong_campaigns := campaigns.wrong(repair)) and repair:
+            self.feed.publish(CAMPAIGN_SPEND, wrong_campaigns)
+        findings.wrong_accounts |= {f"campaign:{name}" for name in wrong_campaigns}
         for _, history in self.users.scan():
             findings.visitors += 1
             findings.typed += history.is_typed

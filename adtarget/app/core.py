@@ -3,6 +3,7 @@
 from functools import cached_property, partial
 from random import Random
 from secrets import token_hex
+from typing import Any
 
 from filelock import FileLock
 
@@ -10,21 +11,29 @@ from adtarget.app.check import StoreChecker
 from adtarget.app.keys import TOPIC as KEYS
 from adtarget.app.keys import Keys, key_hash
 from adtarget.billing.biller import Biller, ClickRule
+from adtarget.billing.books import ads_book, campaigns_book
+from adtarget.billing.campaign_spend import TOPIC as CAMPAIGN_SPEND
+from adtarget.billing.campaign_spend import CampaignSpend
 from adtarget.billing.earlier_spend import warn_of_earlier_spend
 from adtarget.billing.invalid_traffic.late_clicks import LateClickFilter
 from adtarget.billing.invalid_traffic.merchant_limit import MerchantLimit
 from adtarget.billing.invalid_traffic.pace import PaceFilter
 from adtarget.billing.invalid_traffic.reopened import ReopenedLinks
 from adtarget.billing.invalid_traffic.repeat_clicks import RepeatClickFilter
+from adtarget.billing.pacer import Pacer
 from adtarget.billing.spending import Spending
 from adtarget.catalogue import index
+from adtarget.catalogue.definition_editor import DefinitionEditor
 from adtarget.catalogue.editor import AdEditor
 from adtarget.catalogue.search import Search
 from adtarget.decision.decider import Decider
+from adtarget.decision.priorities import Priorities
 from adtarget.decision.snapshots.current import CurrentSnapshot
 from adtarget.decision.snapshots.notices import SnapshotNotices
 from adtarget.decision.snapshots.store import SnapshotStore
 from adtarget.decision.strategies import all_strategies
+from adtarget.domain.billing import Account
+from adtarget.domain.campaign_account import CampaignAccount
 from adtarget.domain.settings import Settings
 from adtarget.domain.times import DAY, Clock
 from adtarget.reports.advice.advisor import Advisor
@@ -37,7 +46,6 @@ from adtarget.storage.stores.opening import open_store
 from adtarget.storage.sync import follower
 from adtarget.storage.tables import layout
 from adtarget.storage.tables.accounts import Accounts
-from adtarget.storage.tables.adverts import Adverts
 from adtarget.storage.tables.allowed_clicks import AllowedClicks
 from adtarget.storage.tables.builds import BuildOutcomes
 from adtarget.storage.tables.feed import ChangeFeed
@@ -51,6 +59,7 @@ from adtarget.storage.tables.users import Users
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.tracking.link_recorder import LinkRecorder
 from adtarget.tracking.links import Links
+from adtarget.tracking.offers import OfferMaker
 from adtarget.tracking.placement_names import UndeclaredPlacements
 from adtarget.tracking.recorder import Recorder
 from adtarget.tracking.sketches.collector import SketchCollector
@@ -77,8 +86,10 @@ class Core:
         self.store = store = store or open_store(settings)
 
         self.feed = ChangeFeed(store)
-        self.adverts = Adverts(store, clock.zone)
-        self.accounts = Accounts(store)
+        self.catalogue = catalogue = index.Catalogue(store, clock.zone)
+        self.adverts = catalogue.adverts
+        self.accounts = Accounts(store, "ad:", Account)
+        self.campaign_accounts = Accounts(store, "campaign:", CampaignAccount)
         self.builds = BuildOutcomes(store)
         self.ledger = Ledger(store, clock)
         self.former_owners = FormerOwners(store, clock)
@@ -99,9 +110,11 @@ class Core:
             self.erasures, self.users, self.ledger, self.feed, clock, self.figures.purge
         )
 
-        self.catalogue = catalogue = index.Catalogue(self.adverts)
         self.spending = Spending(catalogue, self.accounts)
-        self.editor = AdEditor(self.adverts, self.feed, catalogue, self.spending, clock.zone)
+        self.editor = AdEditor(self.feed, catalogue, self.spending)
+        self.campaign_spend = CampaignSpend(self.campaign_accounts, Meta(store, "spend:"), clock)
+        self.pacer = Pacer(self.campaign_spend, clock)
+        self.offers = OfferMaker(self.campaign_spend)
 
         self.snapshots = SnapshotStore(settings.snapshots or str(settings.home / "snapshots"))
         self.notices = SnapshotNotices(settings.redis_url) if settings.redis_url else None
@@ -110,12 +123,15 @@ class Core:
         self.advisor = Advisor(self.current, self.feedback)
 
         privacy: dict[str, follower.Topic] = {SECRETS: self.secrets, ERASURES: self.erasures}
+        # Before the ads, which are read with their campaigns.
+        privacy |= {definitions.topic: definitions for definitions in catalogue.definitions}
         self.privacy_follower = follower.FeedFollower(self.feed, privacy)
-        """For commands that touch visitors and have no need of the catalogue."""
+        """For commands that touch visitors and have no need of the ads."""
         topics: dict[str, follower.Topic] = privacy | {
             KEYS: self.keys,
             FEEDBACK: self.feedback,
             index.TOPIC: self.spending,
+            CAMPAIGN_SPEND: self.campaign_spend,
         }
         self.follower = follower.FeedFollower(self.feed, topics)
 
@@ -134,16 +150,22 @@ class Core:
         self.locator = GeoLocator(settings.geoip)
         self.enricher = EventEnricher(self.secrets, self.locator)
         self.histories = HistoryWriter(
-            self.users, self.erasures, catalogue.get, clock, settings.shared_users
+            self.users,
+            self.erasures,
+            catalogue.get,
+            catalogue.campaigns.get,
+            clock,
+            settings.shared_users,
         )
         self._allowed_clicks, self._paces = AllowedClicks(store), Paces(store)
         self.biller = Biller(
-            store,
             self.ledger,
-            self.accounts,
+            ads_book(store, self.ledger, self.accounts),
+            campaigns_book(store, self.ledger, self.campaign_accounts),
             self._click_rules(),
             catalogue,
             self.spending,
+            self.campaign_spend,
             self.feed,
             clock,
         )
@@ -179,6 +201,8 @@ class Core:
             self.users,
             catalogue,
             self.spending,
+            self.pacer,
+            Priorities(catalogue, settings, random),
             all_strategies(settings, self.search, self.erasures, random),
             self.current,
             self.locator.locate,
@@ -186,8 +210,12 @@ class Core:
             clock,
             random,
         )
+        self.editors: dict[str, DefinitionEditor[Any]] = {
+            one.topic: DefinitionEditor(one, catalogue, self.feed, clock, self.decider.strategies)
+            for one in catalogue.definitions
+        }
         self.checker = StoreChecker(
-            self.ledger, self.users, self.accounts, self.histories, self.erasures, self.feed, clock
+            self.ledger, self.users, self.biller, self.histories, self.erasures, self.feed, clock
         )
 
     def check_tables(self) -> None:

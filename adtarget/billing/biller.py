@@ -1,143 +1,152 @@
-"""Charges each click at most once, and never past a budget.
+"""Charges each event at most once, and never past a budget.
 
-The account and the ledger are different rows, and nothing is atomic across rows. So a charge is
-first swapped into the account, as `Account.last`, and then copied to its event. Whoever changes the
-account next finishes that copy first. A crash or a timeout at any point thus loses nothing, and
-a retry finds its own charge in one place or the other.
+An event of a campaign is charged to the campaign's account first, and then to its ad's. If the ad
+refuses it, the campaign is refunded. Each step can be repeated, so a retry finishes the rest.
 """
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Protocol
 
+from adtarget.billing.books import Book
+from adtarget.billing.campaign_spend import TOPIC as CAMPAIGN_SPEND
+from adtarget.billing.campaign_spend import CampaignSpend
 from adtarget.billing.spending import Spending
 from adtarget.catalogue.index import TOPIC, Catalogue
 from adtarget.domain import times
 from adtarget.domain.ads import Ad
-from adtarget.domain.billing import Account, Charge, Deal, is_running
+from adtarget.domain.billing import FREE, Account, Charge, Deal, is_running, unit_cost
+from adtarget.domain.campaign_account import CampaignAccount
+from adtarget.domain.campaigns import DAILY
 from adtarget.domain.errors import Problem
 from adtarget.domain.events import IncomingEvent
-from adtarget.storage.stores.base import Store
-from adtarget.storage.tables.accounts import Accounts
-from adtarget.storage.tables.cells import Conflict, retry_conflicts
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.tables.feed import ChangeFeed
-from adtarget.storage.tables.ledger import Ledger, StoredEvent
-
-Decide = Callable[[Account, StoredEvent], Charge | None]
-"""Gives the change to make to the account, a refusal, or None if there is nothing left to do."""
+from adtarget.storage.tables.ledger import Ledger
 
 
 class ClickRule(Protocol):
     def refusal(self, incoming: IncomingEvent, stored: StoredEvent) -> str | None:
-        """Why the click may not be billed. If it may, the rule counts it."""
+        """Why the event may not be billed. If it may, the rule counts it."""
 
     def release(self, incoming: IncomingEvent, stored: StoredEvent) -> None:
         """Stop counting a click that this rule allowed, but that was not billed after all."""
 
 
+@dataclass(frozen=True, slots=True)
 class Biller:
-    def __init__(
-        self,
-        store: Store,
-        ledger: Ledger,
-        accounts: Accounts,
-        rules: Sequence[ClickRule],
-        catalogue: Catalogue,
-        spending: Spending,
-        feed: ChangeFeed,
-        clock: times.Clock,
-    ) -> None:
-        self._store = store
-        self._ledger = ledger
-        self._accounts = accounts
-        self._rules = rules
-        self._catalogue = catalogue
-        self._spending = spending
-        self._feed = feed
-        self._clock = clock
-        # Threads take turns at one ad's account. If they raced, most of their swaps would fail.
-        self._locks = [threading.Lock() for _ in range(64)]
+    ledger: Ledger
+    ads: Book[Account]
+    campaigns: Book[CampaignAccount]
+    rules: Sequence[ClickRule]
+    catalogue: Catalogue
+    spending: Spending
+    campaign_spend: CampaignSpend
+    feed: ChangeFeed
+    clock: times.Clock
 
     def bill(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
-        if not stored.is_billable or stored.is_decided:
-            return stored
-        ad = self._catalogue.get_fresh(stored.event.ad_id or "")
-        if ad is None or not is_running(ad, stored.event.time):
+        if stored.is_billable and not stored.is_decided:
+            stored = self._decided(incoming, stored)
+        return self._with_campaign_refunded(stored)
+
+    def void(self, key: bytes) -> StoredEvent:
+        """Take a charge back. Voiding it again changes nothing."""
+        stored = self.ledger.get([key]).get(key) if key else None
+        if stored is None or not stored.bill.amount:
+            raise Problem("there is no such charge; see the ids in: adtarget report charges")
+        self.ledger.mark_days([stored.event.time])
+        stored = self._with_campaign_refunded(self.ads.void(stored)[1])
+        self.feed.publish(TOPIC, [stored.event.ad_id or ""])
+        if campaign_id := self.campaigns.owner_of(stored):
+            self.feed.publish(CAMPAIGN_SPEND, [campaign_id])
+        return stored
+
+    def _decided(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
+        ad = self.catalogue.get_fresh(stored.event.ad_id or "")
+        if ad is None or not self._was_running(ad, stored):
             return self._refused(stored, "stopped" if ad else "unknown")
         allowing = []
-        for rule in self._rules:
+        for rule in self.rules:
             if reason := rule.refusal(incoming, stored):
                 stored = self._refused(stored, reason)
                 break
             allowing.append(rule)
         else:
             stored = self._charged(stored, ad)
-        for rule in () if stored.bill.amount else allowing:
+        for rule in allowing if stored.bill.reason not in (None, FREE) else ():
             rule.release(incoming, stored)
         return stored
 
-    def void(self, key: bytes) -> StoredEvent:
-        """Take a charge back. Voiding it again changes nothing."""
-        stored = self._ledger.get([key]).get(key) if key else None
-        if stored is None or not stored.bill.amount:
-            raise Problem("there is no such charge; see the ids in: adtarget report charges")
-
-        def refund(account: Account, current: StoredEvent) -> Charge | None:
-            voided = current.bill.replace(reason="void", serial=account.serial + 1)
-            return None if current.void else voided
-
-        ad_id = stored.event.ad_id or ""
-        self._ledger.mark_days([stored.event.time])
-        stored = self._settle(ad_id, key, refund)[1]
-        self._feed.publish(TOPIC, [ad_id])
-        return stored
+    def _was_running(self, ad: Ad, stored: StoredEvent) -> bool:
+        event = stored.event
+        campaign_id = stored.deal and stored.deal.campaign_id
+        if campaign_id and event.pushed:
+            return True  # It ran when the offer was made, and the offer stands.
+        merchant = self.catalogue.merchants.get(ad.merchant)
+        return (
+            is_running(ad, event.time)
+            and (ad.campaign is None or is_running(ad.campaign, event.time))
+            and not (merchant and merchant.status == "paused")
+        )
 
     def _refused(self, stored: StoredEvent, reason: str) -> StoredEvent:
-        return stored._replace(bill=self._ledger.refuse(stored.key, Charge(reason)))
+        return stored._replace(bill=self.ledger.refuse(stored.key, Charge(reason)))
 
     def _charged(self, stored: StoredEvent, ad: Ad) -> StoredEvent:
-        deal, day = stored.deal or Deal.of(ad), self._clock.day(stored.event.time)
+        deal, day = stored.deal or Deal.of(ad), self.clock.day(stored.event.time)
+        amount = deal.price
+        if stored.deal and deal.campaign_id:
+            stored = self._charged_to_campaign(stored, deal, day)
+            if stored.is_decided:
+                return stored
+            amount = (stored.campaign_bill.amount if stored.campaign_bill else None) or "0"
+            if not Decimal(amount):
+                return self._refused(stored, FREE)
 
         def charge(account: Account, current: StoredEvent) -> Charge | None:
             if current.is_decided:
                 return None
-            if refusal := account.refusal(ad, day, Decimal(deal.price)):
+            if refusal := account.refusal(ad, day, Decimal(amount)):
                 return Charge(refusal)
-            return Charge(None, deal.price, deal.comp, deal.industry, day, account.serial + 1)
+            return Charge(None, amount, deal.comp, deal.industry, day)
 
-        account, settled = self._settle(ad.id, stored.key, charge)
+        account, stored = self.ads.settle(stored, charge)
         self._announce_if_spent(ad, account, day)
-        return settled._replace(new=stored.new)
+        return stored
 
-    @retry_conflicts
-    def _settle(self, ad_id: str, key: bytes, decide: Decide) -> tuple[Account, StoredEvent]:
-        # Always the store's transaction first and then the lock, or two threads could deadlock.
-        with self._store.grouped(), self._locks[hash(ad_id) % len(self._locks)]:
-            account, cell = self._accounts.read(ad_id)
-            stored = self._read_event(account, key)
-            charge = decide(account, stored)
-            if charge is None:
-                return account, stored
-            if not charge.amount:
-                return account, stored._replace(bill=self._ledger.refuse(key, charge))
-            account = account.after(key.decode(), charge)
-            if not self._accounts.swap(ad_id, cell, account):
-                raise Conflict
-            self._ledger.put_charge(key, charge)
-            return account, stored.with_charge(charge)
+    def _charged_to_campaign(self, stored: StoredEvent, deal: Deal, day: str) -> StoredEvent:
+        campaign_id, event = deal.campaign_id or "", stored.event
+        campaign = self.catalogue.campaigns.get_fresh(campaign_id)
+        is_impression = event.type == "impression"
 
-    def _read_event(self, account: Account, key: bytes) -> StoredEvent:
-        """First copies the account's last charge to its event, if a crash left that undone."""
-        last_key, charge = account.last_charge or (key, None)
-        rows = self._ledger.get(list({key, last_key}))
-        if charge and (last := rows.get(last_key)) and last.with_charge(charge) != last:
-            self._ledger.put_charge(last_key, charge)
-            rows[last_key] = last.with_charge(charge)
-        return rows[key]
+        def charge(account: CampaignAccount, current: StoredEvent) -> Charge | None:
+            amount = deal.cost_of(event.type, account, day)
+            is_counted = is_impression and (deal.has_goal or deal.pricing != DAILY)
+            if current.is_decided or current.campaign_bill or not (amount or is_counted):
+                return None
+            if campaign and is_impression and account.has_met_goal(campaign):
+                return Charge("goal")
+            if campaign and amount and (budget := account.limit_passed(campaign, day, amount)):
+                return Charge(budget)
+            offered = event.pushed if is_impression else None
+            return Charge(
+                None, f"{amount:f}", day=day, impressions=int(is_impression), offered=offered
+            )
+
+        account, stored = self.campaigns.settle(stored, charge)
+        self.campaign_spend.note_account(campaign_id, account)
+        return stored
+
+    def _with_campaign_refunded(self, stored: StoredEvent) -> StoredEvent:
+        if stored.is_owed_to_campaign:
+            account, stored = self.campaigns.void(stored)
+            self.campaign_spend.note_account(self.campaigns.owner_of(stored) or "", account)
+        return stored
 
     def _announce_if_spent(self, ad: Ad, account: Account, day: str) -> None:
-        known = self._spending.account_of(ad.id)
-        if account.refusal(ad, day, ad.money) and not known.refusal(ad, day, ad.money):
-            self._feed.publish(TOPIC, [ad.id])
-            self._spending.update([ad.id])
+        known, next_charge = self.spending.account_of(ad.id), unit_cost(ad.pricing, ad.bid)
+        if account.refusal(ad, day, next_charge) and not known.refusal(ad, day, next_charge):
+            self.feed.publish(TOPIC, [ad.id])
+            self.spending.update([ad.id])

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 
 from adtarget.domain.ads import Ad
+from adtarget.domain.billing import Account
 from adtarget.domain.warnings import warn
 from adtarget.storage.tables.accounts import Accounts
 
 
-def warn_of_earlier_spend(accounts: Accounts, old: Mapping[str, Ad], new: Mapping[str, Ad]) -> None:
+def warn_of_earlier_spend(
+    accounts: Accounts[Account], old: Mapping[str, Ad], new: Mapping[str, Ad]
+) -> None:
     for ad_id, account in accounts.get(new.keys() - old.keys()).items():
         if account.total:
             warn(

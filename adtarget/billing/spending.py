@@ -20,7 +20,7 @@ def has_budget(ad: Ad | None) -> bool:
 class Spending:
     """Ads and their spend share one topic of the feed, so this also updates the catalogue."""
 
-    def __init__(self, catalogue: Catalogue, accounts: Accounts) -> None:
+    def __init__(self, catalogue: Catalogue, accounts: Accounts[Account]) -> None:
         self._catalogue = catalogue
         self._accounts = accounts
         self._held: dict[str, Account] = {}

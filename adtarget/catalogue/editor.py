@@ -1,16 +1,15 @@
 """Changes to single ads: stored first, then announced to every worker."""
 
 from collections.abc import Mapping
-from datetime import tzinfo
 
+from adtarget.catalogue.checks import warn_of_unused_price
 from adtarget.catalogue.index import TOPIC, Catalogue
 from adtarget.catalogue.names import merchant_spelling
 from adtarget.domain import limits
-from adtarget.domain.ads import Ad, parse_ad
+from adtarget.domain.ads import Ad
 from adtarget.domain.errors import Invalid
 from adtarget.domain.places import warn_unless_country
 from adtarget.storage.sync.follower import Topic
-from adtarget.storage.tables.adverts import Adverts
 from adtarget.storage.tables.feed import ChangeFeed
 
 
@@ -19,18 +18,15 @@ def catalogue_full() -> Invalid:
 
 
 class AdEditor:
-    def __init__(
-        self, adverts: Adverts, feed: ChangeFeed, catalogue: Catalogue, topic: Topic, zone: tzinfo
-    ) -> None:
-        self._adverts = adverts
+    def __init__(self, feed: ChangeFeed, catalogue: Catalogue, topic: Topic) -> None:
+        self._adverts = catalogue.adverts
         self._feed = feed
         self._catalogue = catalogue
         self._topic = topic
-        self._zone = zone
 
     def replace(self, ad_id: str, fields: Mapping[str, object]) -> tuple[Ad, bool]:
         """Returns the ad, and whether it is new."""
-        ad = self._checked(parse_ad({**fields, "adId": ad_id}, self._zone), fields)
+        ad = self._checked(self._adverts.parse({**fields, "adId": ad_id}), fields)
         new = not self._adverts.stored_fields([ad_id])
         if new and len(self._catalogue) >= limits.CATALOGUE_ADS:
             raise catalogue_full()
@@ -43,7 +39,7 @@ class AdEditor:
         held = self._adverts.stored_fields([ad_id]).get(ad_id)
         if held is None:
             return None
-        ad = self._checked(parse_ad({**held, **fields, "adId": ad_id}, self._zone), fields)
+        ad = self._checked(self._adverts.parse({**held, **fields, "adId": ad_id}), fields)
         self._adverts.put([ad], only={ad_id: fields.keys()})
         self._announce(ad_id)
         return ad
@@ -60,11 +56,16 @@ class AdEditor:
             old = {ad.id: ad for ad in map(self._catalogue.get, changed) if ad}
             self._adverts.tell_of_change(old, self._adverts.get(old).values())
             self._feed.publish(TOPIC, changed)
+        for definitions in self._catalogue.definitions:
+            if changed := definitions.differences():
+                self._feed.publish(definitions.topic, changed)
 
     def _checked(self, ad: Ad, given: Mapping[str, object]) -> Ad:
         for country in ad.countries if "countries" in given else ():
             warn_unless_country(country)
-        if "comp" in given:
+        if ad.campaign:
+            warn_of_unused_price(ad)
+        elif "comp" in given:
             return ad._replace(merchant=merchant_spelling(self._catalogue, ad.merchant))
         return ad
 

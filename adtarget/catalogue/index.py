@@ -1,15 +1,25 @@
-"""Every ad, in a worker's memory and in order of profit."""
+"""What is sold, in a worker's memory: every ad in order of profit, and the definitions."""
 
 import threading
 from bisect import bisect_left, insort
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from datetime import tzinfo
 from heapq import merge
+from typing import Any
 
+from adtarget.catalogue.definitions import Definitions
 from adtarget.domain.ads import Ad, by_profit
+from adtarget.domain.campaigns import CAMPAIGN
+from adtarget.domain.merchants import MERCHANT
+from adtarget.domain.placements import PLACEMENT
+from adtarget.domain.segments import SEGMENT
+from adtarget.storage.stores.base import Store
 from adtarget.storage.tables.adverts import Adverts
+from adtarget.storage.tables.definitions import DefinitionTable
 
 TOPIC = "ads"
+_FEW_ADS = 5000
 
 Watcher = Callable[[Mapping[str, Ad], Collection[Ad]], None]
 """Takes the ads that were changed or deleted, by id and as they were, and the ads saved."""
@@ -18,8 +28,16 @@ Watcher = Callable[[Mapping[str, Ad], Collection[Ad]], None]
 class Catalogue:
     """Readers take no lock, so a list is never changed in place: it is replaced by a copy."""
 
-    def __init__(self, adverts: Adverts) -> None:
-        self._adverts = adverts
+    def __init__(self, store: Store, zone: tzinfo) -> None:
+        self.campaigns = Definitions(DefinitionTable(store, CAMPAIGN, zone))
+        self.placements = Definitions(DefinitionTable(store, PLACEMENT, zone))
+        self.segments = Definitions(DefinitionTable(store, SEGMENT, zone))
+        self.merchants = Definitions(DefinitionTable(store, MERCHANT, zone))
+        self.definitions: list[Definitions[Any]] = [
+            *(self.campaigns, self.placements, self.segments, self.merchants)
+        ]
+        self.adverts = Adverts(store, zone, self.campaigns.get_fresh)
+        self.campaigns.watchers.append(self._update_ads_of)
         self._by_id: dict[str, Ad] = {}
         self._ranked: list[Ad] = []
         self._groups: dict[tuple[str, str], list[Ad]] = {}
@@ -37,11 +55,11 @@ class Catalogue:
 
     def get_fresh(self, ad_id: str) -> Ad | None:
         """As `get`, but it also finds an ad that another worker stored a moment ago."""
-        return self._by_id.get(ad_id) or self._adverts.get([ad_id]).get(ad_id)
+        return self._by_id.get(ad_id) or self.adverts.get([ad_id]).get(ad_id)
 
     def get_all_fresh(self, ids: Collection[str]) -> dict[str, Ad]:
         held = {ad_id: ad for ad_id in ids if (ad := self._by_id.get(ad_id))}
-        return held | self._adverts.get([ad_id for ad_id in ids if ad_id not in held])
+        return held | self.adverts.get([ad_id for ad_id in ids if ad_id not in held])
 
     def spelling_of(self, industry: str) -> str:
         """One spelling for all that differ only in case."""
@@ -60,6 +78,9 @@ class Catalogue:
     def of_merchant(self, merchant: str) -> Sequence[Ad]:
         """In any letter case, although old stores may hold `Velo` and `velo` as two merchants."""
         return self._groups.get(("merchant", merchant.casefold()), ())
+
+    def in_campaign(self, campaign_id: str) -> Sequence[Ad]:
+        return self._groups.get(("campaign", campaign_id), ())
 
     def in_industries(self, industries: Collection[str]) -> Iterable[Ad]:
         """The ads of any of them by profit, or all ads if none is given."""
@@ -82,7 +103,7 @@ class Catalogue:
             # Unchanged ads are kept, so that a reload does not hold two catalogues at once.
             held = self._by_id
             ads = [
-                held[ad.id] if same_ad(ad, held.get(ad.id)) else ad for ad in self._adverts.scan()
+                held[ad.id] if same_ad(ad, held.get(ad.id)) else ad for ad in self.adverts.scan()
             ]
             ads.sort(key=by_profit)
             self._by_id = {ad.id: ad for ad in ads}
@@ -92,7 +113,7 @@ class Catalogue:
 
     def update(self, ids: Collection[str]) -> None:
         with self._changing:
-            new = self._adverts.get(ids)
+            new = self.adverts.get(ids)
             old = {ad_id: self._by_id[ad_id] for ad_id in ids if ad_id in self._by_id}
             self._ranked = _replaced(self._ranked, old.values(), new.values())
             leaving, joining = _grouped(old.values()), _grouped(new.values())
@@ -104,6 +125,14 @@ class Catalogue:
                 del self._by_id[ad_id]
             self._announce(old, new.values())
 
+    def _update_ads_of(self, campaign_ids: Collection[str]) -> None:
+        """An ad holds its campaign, and may take its merchant and price from it."""
+        ids = [ad.id for campaign_id in campaign_ids for ad in self.in_campaign(campaign_id)]
+        if len(ids) > _FEW_ADS:
+            self.reload()
+        elif ids:
+            self.update(ids)
+
     def _announce(self, old: Mapping[str, Ad], new: Collection[Ad]) -> None:
         self.newest.extend(ad for ad in new if ad.id not in old and self._has_loaded)
         self._has_loaded = True
@@ -114,7 +143,7 @@ class Catalogue:
         """The ids of the ads that differ in the store, as after an edit in the HBase shell."""
         missing = set(self._by_id.copy())
         changed = set()
-        for ad in self._adverts.scan():
+        for ad in self.adverts.scan():
             missing.discard(ad.id)
             if not same_ad(ad, self.get(ad.id)):
                 changed.add(ad.id)
@@ -131,6 +160,8 @@ def _grouped(ads: Iterable[Ad]) -> dict[tuple[str, str], list[Ad]]:
     for ad in ads:
         groups["industry", ad.industry.casefold()].append(ad)
         groups["merchant", ad.merchant.casefold()].append(ad)
+        if ad.campaign_id:
+            groups["campaign", ad.campaign_id].append(ad)
         for tag in set(map(str.casefold, ad.tags)):
             groups["tag", tag].append(ad)
     return dict(groups)

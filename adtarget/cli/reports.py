@@ -60,7 +60,7 @@ def report() -> None:
 @_common
 @_ads
 @_industries
-@_by("adId, comp, adHy, placement, strategy, arm or day")
+@_by("adId, campaignId, comp, adHy, placement, strategy, arm or day")
 def delivery(**flags: Any) -> None:
     """Impressions, clicks, click rate and spend."""
     _print("delivery", **flags)
@@ -71,7 +71,7 @@ def delivery(**flags: Any) -> None:
 @_ads
 @_industries
 def charges(**flags: Any) -> None:
-    """Billed clicks, for an invoice."""
+    """Every charge and credit, for an invoice."""
     _print("charges", **flags)
 
 

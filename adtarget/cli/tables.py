@@ -58,8 +58,10 @@ def scan(table: str, prefix: str, limit: int | None, as_json: bool) -> None:
 @click.command()
 @json_option
 def refresh(as_json: bool) -> None:
-    """Pick up ads edited in the HBase shell now."""
+    """Pick up ads and campaigns edited in the HBase shell now."""
     app = open_app()
+    for definitions in app.catalogue.definitions:
+        app.feed.publish(definitions.topic)
     sequence = app.feed.publish(TOPIC)
     ads = sum(1 for _ in app.adverts.scan())
     wait_for_workers(app.feed, sequence)

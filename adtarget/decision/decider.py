@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple, Protocol
 
+from adtarget.billing.pacer import Pacer
 from adtarget.billing.spending import Spending
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision.experiment import arm_of
-from adtarget.decision.filters import first_refusal
+from adtarget.decision.priorities import Priorities
 from adtarget.decision.scoring import by_score
-from adtarget.decision.selection import EXPLAINED, select
+from adtarget.decision.selection import Selection
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.fallback import most_profitable
@@ -18,6 +19,8 @@ from adtarget.decision.visit import AdRequest, Visit
 from adtarget.domain import times
 from adtarget.domain.errors import Invalid
 from adtarget.domain.history import History
+from adtarget.domain.hours import WEEK_MINUTES
+from adtarget.domain.placements import UNDECLARED
 from adtarget.domain.places import Place
 from adtarget.domain.records import NewerRecord
 from adtarget.domain.settings import Settings
@@ -47,6 +50,8 @@ class Decider:
     users: Visitors
     catalogue: Catalogue
     spending: Spending
+    pacer: Pacer
+    priorities: Priorities
     strategies: Mapping[str, Strategy]
     current: HasSnapshot
     locate: Callable[[str], Place]
@@ -68,8 +73,12 @@ class Decider:
         visit = Visit(
             request,
             now,
+            self.catalogue,
+            self.pacer,
+            self.settings.click_rate,
             self.current.snapshot,
             self.clock.day(now),
+            int(self.clock.wall_minutes(now)) % WEEK_MINUTES,
             self.locate,
             self.spending.account_of,
         )
@@ -91,39 +100,35 @@ class Decider:
             visit.since = visit.now - int(days * times.DAY)
         if self.settings.bought_days:
             visit.bought_since = visit.now - self.settings.bought_days * times.DAY
-        visit.find_last_click(self.catalogue)
+        visit.find_last_click()
         return visit
 
     def choose(self, visit: Visit) -> Decision:
+        """Fill one slot. For a page, call it with `visit.for_slot` of each."""
         request = visit.request
-        strategy = self.strategy(request.strategy or visit.arm or self.settings.strategy)
-        visit.strategy = strategy.name
-        dropped: dict[str, str] = {}
-        ads = []
-        if not visit.degraded:
-            ads = self._run_stages(strategy.propose(visit, self.catalogue), visit, dropped)
-        if not ads and request.fallback:
-            ads = self._run_stages(most_profitable(visit, self.catalogue), visit, dropped)
-        return Decision(visit, ads[request.offset :], dropped)
+        visit.placement = self.catalogue.placements.get(request.placement) or UNDECLARED
+        named = request.strategy or visit.placement.strategy or visit.arm or self.settings.strategy
+        visit.strategy = self.strategy(named).name
+        slot = Selection(visit)
+        if request.by_priority:
+            self.priorities.fill(slot, self._proposed(visit))
+        else:
+            self._run_stages(self._proposed(visit), slot)
+            if request.fallback and not (slot.ads or slot.skipped):
+                self._run_stages(most_profitable(visit, self.catalogue), slot)
+        return Decision(visit, slot.ads, slot.dropped)
 
     def strategy(self, name: str, asked_by: str = "strategy") -> Strategy:
         if name not in self.strategies:
             raise Invalid(asked_by, f"must be one of {', '.join(self.strategies)}", name)
         return self.strategies[name]
 
-    def _run_stages(
-        self, source: Iterator[Candidate], visit: Visit, dropped: dict[str, str]
-    ) -> list[Candidate]:
-        eligible = _filtered(source, visit, dropped)
-        ranked = by_score(eligible, visit, self.random)
-        return select(ranked, visit)
+    def _proposed(self, visit: Visit) -> Iterator[Candidate]:
+        """The source stage."""
+        if (ids := visit.request.candidates) is not None:
+            yield from (Candidate(ad, "candidates") for ad in map(self.catalogue.get, ids) if ad)
+        elif not visit.degraded:
+            yield from self.strategies[visit.strategy].propose(visit, self.catalogue)
 
-
-def _filtered(
-    source: Iterator[Candidate], visit: Visit, dropped: dict[str, str]
-) -> Iterator[Candidate]:
-    for candidate in source:
-        if not (rule := first_refusal(candidate.ad, visit)):
-            yield candidate
-        elif visit.request.explain and len(dropped) < EXPLAINED:
-            dropped[candidate.ad.id] = rule
+    def _run_stages(self, source: Iterator[Candidate], slot: Selection) -> None:
+        slot.fill(by_score(slot.eligible(source), slot.visit, self.random))

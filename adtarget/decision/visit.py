@@ -1,17 +1,22 @@
 """What a decision is asked, and what it knows of the visitor."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import merge
 from typing import NamedTuple
 
+from adtarget.billing.pacer import Pacer
 from adtarget.catalogue.index import Catalogue
+from adtarget.decision.membership import Membership
 from adtarget.decision.models.features import RecentAds
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.domain.ads import Ad
 from adtarget.domain.billing import Account
 from adtarget.domain.history import TYPED, Action, History
+from adtarget.domain.placements import UNDECLARED, Placement
 from adtarget.domain.places import Place
 from adtarget.domain.visitors import USER_PREFIX, is_user, user_key
 
@@ -41,6 +46,14 @@ class AdRequest(NamedTuple):
     explain: bool = False
     in_app: bool = False
     from_tag: bool = False
+    device: str | None = None
+    key_values: Collection[tuple[str, str]] = ()
+    candidates: Mapping[str, float | None] | None = None
+    """Only these ads compete, each with the quality that the caller gave it, if any."""
+    by_priority: bool = False
+    """Campaigns fill the slot in the order of their priorities, whatever the strategy proposes."""
+    auction: bool = False
+    """The strategy's ads are ranked by expected revenue, and not in its own order."""
     slot_rule: Callable[[Ad], str | None] | None = None
     """A filter of the caller's own, such as the demands of a bid request."""
 
@@ -58,13 +71,32 @@ class LastClick(NamedTuple):
     time: int
 
 
+@dataclass(slots=True)
+class Page:
+    """What an answer holds so far."""
+
+    ads: set[str] = field(default_factory=set)
+    campaigns: Counter[str] = field(default_factory=Counter)
+
+    def add(self, ad: Ad) -> None:
+        self.ads.add(ad.id)
+        if ad.campaign_id:
+            self.campaigns[ad.campaign_id] += 1
+
+
 @dataclass
 class Visit:
     request: AdRequest
     now: int
+    catalogue: Catalogue
+    pacer: Pacer
+    click_rate: float
+    """The rate that is expected of every ad."""
     snapshot: Snapshot | None = None
     day: str = ""
     """Today's date, in the publisher's time zone."""
+    week_minute: int = 0
+    """By the local clock, from Monday 00:00."""
     locate: Callable[[str], Place] | None = None
     account_of: Callable[[str], Account] = lambda ad_id: Account()
     """What an ad has spent, by its id."""
@@ -83,6 +115,15 @@ class Visit:
     """Actions before this time no longer target."""
     last_click: LastClick | None = None
     """The latest click on an ad that is in the catalogue."""
+    placement: Placement = UNDECLARED
+    page: Page = field(default_factory=Page)
+    """Shared by all the slots of one answer."""
+
+    def for_slot(self, request: AdRequest) -> "Visit":
+        """The same visitor and page, for another slot."""
+        slot = copy(self)
+        slot.request = request
+        return slot
 
     @property
     def is_known(self) -> bool:
@@ -172,9 +213,22 @@ class Visit:
         ):
             yield self.address
 
+    @property
+    def own_row(self) -> History | None:
+        """The row in which the visitor's impressions are counted."""
+        return self.user if self.request.user_id else self.address
+
     def impressions(self, ad: Ad) -> int:
-        history = self.user if self.request.user_id else self.address
-        return history.impressions(self.day, ad.id) if history else 0
+        return self.own_row.impressions(self.day, ad.id) if self.own_row else 0
+
+    def click_rate_of(self, ad: Ad) -> float:
+        quality = self.request.candidates.get(ad.id) if self.request.candidates else None
+        return self.click_rate if quality is None else quality
+
+    @cached_property
+    def segments(self) -> Membership:
+        recent = self.recent if self.is_known else None
+        return Membership(self.catalogue, self.now, recent, listed_in=())
 
     @cached_property
     def place(self) -> Place:
@@ -185,9 +239,9 @@ class Visit:
         places.append(_place_in(self.user))
         return Place(*(next(filter(None, known), None) for known in zip(*places, strict=True)))
 
-    def find_last_click(self, catalogue: Catalogue) -> None:
+    def find_last_click(self) -> None:
         for click in self.recent("click"):
-            if ad := catalogue.get(click.subject):
+            if ad := self.catalogue.get(click.subject):
                 self.last_click = LastClick(ad, click.time)
                 return
 

@@ -1,21 +1,23 @@
 """An ad and its fields."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from decimal import Decimal
-from functools import partial
 from sys import intern
 from typing import Any, NamedTuple
 
 from adtarget.domain import times, values
+from adtarget.domain.campaigns import AUCTION, CPC, HOUSE, Campaign
+from adtarget.domain.definitions import with_times_parsed
 from adtarget.domain.errors import Invalid
-from adtarget.domain.fields import Field, parse_field, parse_fields
+from adtarget.domain.fields import Field, parse_fields
 
 
 class Ad(NamedTuple):
     id: str
     industry: str
     money: Decimal
+    """What a click earns: 0 for a house ad, or under any pricing but `cpc`."""
     merchant: str
     title: str | None = None
     text: str | None = None
@@ -34,6 +36,25 @@ class Ad(NamedTuple):
     areas: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     domain: str | None = None
+    campaign_id: str | None = None
+    campaign: Campaign | None = None
+    own_terms: tuple[Decimal | None, str | None] | None = None
+    """In a campaign, its own `adMoney` and `comp`. `money` and `merchant` are those in force."""
+
+    @property
+    def pricing(self) -> str:
+        return self.campaign.pricing if self.campaign else CPC
+
+    @property
+    def priority(self) -> str:
+        return self.campaign.priority if self.campaign else AUCTION
+
+    @property
+    def bid(self) -> Decimal:
+        """The most that it pays, for whatever its pricing counts."""
+        if self.campaign and self.campaign.pricing != CPC and self.campaign.priority != HOUSE:
+            return self.campaign.price or Decimal(0)
+        return self.money
 
 
 def _shared_name(value: object) -> str:
@@ -66,28 +87,46 @@ AD_FIELDS = {
     "areas": Field("areas", values.names, "Only visitors with this `ipArea`.", "array"),
     "categories": Field("categories", values.names, "IAB categories, for OpenRTB.", "array"),
     "domain": Field("domain", values.name, "The advertiser's domain, for OpenRTB."),
+    "campaignId": Field(
+        "campaign_id", values.name, "Its campaign, which may supply `comp` and `adMoney`."
+    ),
 }
 REQUIRED_AD_FIELDS = ("adId", "adHy", "adMoney", "comp")
 
 
-def parse_ad(given: Mapping[str, object], zone: tzinfo) -> Ad:
+def parse_ad(
+    given: Mapping[str, object], zone: tzinfo, find_campaign: Callable[[str], Campaign | None]
+) -> Ad:
     parsed = parse_fields(AD_FIELDS, given)
+    if campaign_id := parsed.get("campaign_id"):
+        if not (campaign := find_campaign(campaign_id)):
+            raise Invalid("campaignId", "is not a campaign; create it first", campaign_id)
+        parsed |= _terms_in(campaign, parsed.get("money"), parsed.get("merchant"))
     for name in REQUIRED_AD_FIELDS:
         if AD_FIELDS[name].attribute not in parsed:
             raise Invalid(name, "is required")
-    for name, parse in (("start", times.parse_time), ("end", times.parse_end)):
-        if name in parsed:
-            parsed[name] = parse_field(name, partial(parse, zone=zone), parsed[name])
-    ad = Ad(**parsed)
-    if ad.start is not None and ad.end is not None and ad.end < ad.start:
-        raise Invalid("end", "is before start", given["end"])
-    return ad
+    return Ad(**with_times_parsed(parsed, zone) if "start" in parsed or "end" in parsed else parsed)
+
+
+def _terms_in(campaign: Campaign, money: Decimal | None, merchant: str | None) -> dict[str, Any]:
+    if merchant and merchant.casefold() != campaign.merchant.casefold():
+        raise Invalid("comp", f'differs from its campaign\'s, "{campaign.merchant}"', merchant)
+    pays_for_clicks = campaign.pricing == CPC and campaign.priority != HOUSE
+    for_a_click = (campaign.price if money is None else money) if pays_for_clicks else None
+    return {
+        "campaign": campaign,
+        "own_terms": (money, merchant and campaign.merchant),
+        "money": Decimal(0) if for_a_click is None else for_a_click,
+        "merchant": campaign.merchant,
+    }
 
 
 def ad_fields(ad: Ad) -> dict[str, Any]:
     """The fields that the ad has, as JSON values that `parse_ad` reads back."""
     fields: dict[str, Any] = {}
-    for name, value in zip(AD_FIELDS, ad, strict=True):
+    if ad.own_terms:
+        ad = ad._replace(money=ad.own_terms[0], merchant=ad.own_terms[1])  # type: ignore[arg-type]
+    for name, value in zip(AD_FIELDS, ad, strict=False):
         if value is None or value == ():
             continue
         if isinstance(value, Decimal):

@@ -1,14 +1,17 @@
 """The deal that an ad is served under, its charges, and the account that sums them."""
 
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from msgspec import field
 
 from adtarget.domain.ads import Ad
+from adtarget.domain.campaigns import AUCTION, CPA, CPC, CPM, DAILY, HOUSE, Campaign
 from adtarget.domain.records import Record
 
 ZERO = Decimal(0)
+FREE = "free"
+"""The reason for no charge where the deal puts no price on the event."""
 _DAYS_KEPT = 35
 
 
@@ -20,10 +23,40 @@ class Deal(Record):
     price: str
     undeclared: bool = False
     """Its placement is a name that a visitor's browser sent, and the publisher never declared."""
+    campaign_id: str | None = None
+    pricing: str = CPC
+    priority: str = AUCTION
+    has_goal: bool = False
 
     @classmethod
-    def of(cls, ad: Ad) -> "Deal":
-        return cls(ad.merchant, ad.industry, format(ad.money, "f"))
+    def of(cls, ad: Ad, price: Decimal | None = None) -> "Deal":
+        """At the ad's bid, unless an auction gave another price."""
+        return cls(
+            ad.merchant,
+            ad.industry,
+            format(ad.bid if price is None else price, "f"),
+            campaign_id=ad.campaign_id,
+            pricing=ad.pricing,
+            priority=ad.priority,
+            has_goal=ad.campaign is not None and ad.campaign.goal is not None,
+        )
+
+    @property
+    def bills_impressions(self) -> bool:
+        return self.has_goal or (self.pricing in (CPM, DAILY) and self.priority != HOUSE)
+
+    def cost_of(self, event_type: str, account: "Account", day: str) -> Decimal:
+        """What a click or an impression costs, given the campaign's account so far."""
+        is_charged = event_type == ("click" if self.pricing == CPC else "impression")
+        if self.pricing == DAILY:
+            # The day's first event pays for the whole day.
+            is_charged = not account.days.get(day)
+        return unit_cost(self.pricing, Decimal(self.price)) if is_charged else ZERO
+
+
+def unit_cost(pricing: str, price: Decimal) -> Decimal:
+    """The amount of one charge."""
+    return price / 1000 if pricing == CPM else ZERO if pricing == CPA else price
 
 
 class Charge(Record):
@@ -35,7 +68,11 @@ class Charge(Record):
     industry: str | None = None
     day: str | None = None
     serial: int = 0
-    """Numbers the changes to one ad's account, from 1."""
+    """Numbers the changes to one account, from 1."""
+    impressions: int = 0
+    """In a campaign's account: 1 if it is for an impression."""
+    offered: int | None = None
+    """In a campaign's account: when that impression's offer was made."""
 
 
 # The first release needs all four fields, even where they hold their defaults.
@@ -50,7 +87,7 @@ class Account(Record, omit_defaults=False):
         """The latest charge or void, with its event's key. The event may not have it yet."""
         return self.last and (self.last[0].encode(), Charge.from_fields(self.last[1]))
 
-    def refusal(self, ad: Ad, day: str, amount: Decimal) -> str | None:
+    def refusal(self, ad: Ad | Campaign, day: str, amount: Decimal) -> str | None:
         """The budget that a charge of that amount on that day would pass."""
         if ad.budget is not None and (not ad.budget or self.total + amount > ad.budget):
             return "budget"
@@ -62,21 +99,21 @@ class Account(Record, omit_defaults=False):
                 return "dailyBudget"
         return None
 
-    def after(self, key: str, charge: Charge) -> "Account":
+    def after(self, key: str, charge: Charge) -> Self:
         amount = Decimal(charge.amount or 0) * (-1 if charge.reason == "void" else 1)
         changed = self.plus(amount, {charge.day or "": amount})
         return changed.replace(serial=charge.serial, last=(key, charge.to_fields()))
 
-    def plus(self, total: Decimal, by_day: dict[str, Decimal]) -> "Account":
+    def plus(self, total: Decimal, by_day: dict[str, Decimal]) -> Self:
         days = self.days | {day: self.days.get(day, ZERO) + more for day, more in by_day.items()}
         return self.replace(total=self.total + total, days=dict(sorted(days.items())[-_DAYS_KEPT:]))
 
 
-def is_running(ad: Ad, time: int) -> bool:
+def is_running(ad: Ad | Campaign, time: int) -> bool:
     return schedule_refusal(ad, time) is None
 
 
-def schedule_refusal(ad: Ad, time: int) -> str | None:
+def schedule_refusal(ad: Ad | Campaign, time: int) -> str | None:
     if ad.status == "paused":
         return "status"
     if ad.start is not None and time < ad.start:
@@ -85,3 +122,9 @@ def schedule_refusal(ad: Ad, time: int) -> str | None:
     if ad.end is not None and time // 1000 > ad.end // 1000:
         return "end"
     return None
+
+
+def money_text(amount: Decimal) -> str:
+    """With two decimals, or as many more as it needs."""
+    places = max(2, -int(amount.normalize().as_tuple().exponent))
+    return f"{amount:.{places}f}"

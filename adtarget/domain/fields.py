@@ -13,6 +13,8 @@ class Field:
     parse: Callable[[Any], Any]
     about: str
     json_type: str = "string"
+    show: Callable[[Any], Any] = lambda value: value
+    """Makes the JSON value that `parse` reads back."""
 
 
 def parse_field(name: str, parse: Callable[[Any], Any], value: object) -> Any:

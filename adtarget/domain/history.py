@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from msgspec import field
 
 from adtarget.domain import limits, times, values
+from adtarget.domain.campaigns import Cap
 from adtarget.domain.events import Event
 from adtarget.domain.records import Record
 
@@ -48,6 +49,8 @@ class History(Record):
     """In an address's row: user ids seen on each recent UTC day, to tell whether it is shared."""
     seen: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """Ids of impressions, by day and ad. Only the latest day is kept, and only ads with a cap."""
+    capped: dict[str, list[Entry]] = field(default_factory=dict)
+    """By campaign with a cap, its latest impressions: each a time, an id, and when it lapses."""
 
     @property
     def latest_click(self) -> Entry | None:
@@ -128,6 +131,17 @@ class History(Record):
     def impressions(self, day: str, ad_id: str) -> int:
         return len(self.seen.get(day, {}).get(ad_id, ()))
 
+    def note_capped(self, campaign_id: str, cap: Cap, time: int, identity: str) -> None:
+        held = {entry[1]: entry for entry in self.capped.get(campaign_id, ())}
+        held.setdefault(identity, [time, identity, time + cap.hours * times.HOUR])
+        # More than the cap are kept, in case it is raised.
+        self.capped[campaign_id] = sorted(held.values(), reverse=True)[: 2 * cap.impressions + 2]
+        lapsing = sorted((entries[0][2], name) for name, entries in self.capped.items())
+        self.capped = {n: self.capped[n] for lapses, n in lapsing[-_CAPPED_ADS:] if lapses > time}
+
+    def capped_since(self, campaign_id: str, time: int) -> int:
+        return sum(entry[0] > time for entry in self.capped.get(campaign_id, ()))
+
     def forget(self, is_hidden: Callable[[int, str], bool]) -> None:
         """Drop the entries for which `is_hidden(time, other)`. Interests and friends stay."""
 
@@ -149,6 +163,10 @@ class History(Record):
             for day, ids in self.users.items()
         }
         self.users = {day: ids for day, ids in users.items() if ids}
+        capped = {
+            n: [e for e in held if not is_hidden(e[0], "")] for n, held in self.capped.items()
+        }
+        self.capped = {name: entries for name, entries in capped.items() if entries}
         for day in list(self.seen):
             if is_hidden(times.parse_time(day, UTC) + 2 * times.DAY, ""):
                 del self.seen[day]

@@ -43,7 +43,9 @@ class Place(NamedTuple):
         return (self.area or "").casefold() in map(str.casefold, areas)
 
     def is_in_countries(self, countries: tuple[str, ...]) -> bool:
-        return self.country is not None and _code(self.country) in map(_code, countries)
+        return self.country is not None and country_code(self.country) in map(
+            country_code, countries
+        )
 
 
 def warn_unless_country(name: str) -> None:
@@ -80,7 +82,7 @@ def _nearest_country(name: str) -> str:
 
 
 @lru_cache(2048)
-def _code(country: str) -> str:
+def country_code(country: str) -> str:
     return country_codes().get(_plain(country), country.upper())
 
 

@@ -78,12 +78,6 @@ def _not_negative(written: str) -> float:
     return amount
 
 
-def _share(written: str) -> float:
-    if not 0 <= (share := values.number(written)) <= 1:
-        raise ValueError("must be from 0 to 1")
-    return share
-
-
 def _networks(written: str) -> tuple[IPv4Network | IPv6Network, ...]:
     return tuple(ip_network(part, strict=False) for part in written.replace(",", " ").split())
 
@@ -131,7 +125,8 @@ class Settings:
         tuple[IPv4Network | IPv6Network, ...], "TRUSTED_PROXIES", _networks
     ] = ()
     currency: Annotated[str, "CURRENCY", _currency] = "USD"
-    click_rate: Annotated[float, "CLICK_RATE", _share] = 0.005
+    click_rate: Annotated[float, "CLICK_RATE", values.share] = 0.005
+    conversion_rate: Annotated[float, "CONVERSION_RATE", values.share] = 0.02
     flood: Annotated[int, "FLOOD_CLICKS", values.integer(1, 10_000)] = 60
     late_click_hours: Annotated[float, "LATE_CLICK_HOURS", _positive] = 24
     fastest_click: Annotated[float, "FASTEST_CLICK_SECONDS", _not_negative] = 0.5
@@ -143,8 +138,8 @@ class Settings:
     shared_users: Annotated[int, "SHARED_USERS", values.integer(2, 1000)] = 10
     retention_days: Annotated[float | None, "RETENTION_DAYS", _positive] = None
     experiment: Annotated[tuple[tuple[str, float], ...], "EXPERIMENT", _weights] = ()
-    profit_weight: Annotated[float, "PROFIT_WEIGHT", _share] = 0
-    exploration: Annotated[float, "EXPLORATION", _share] = 0.01
+    profit_weight: Annotated[float, "PROFIT_WEIGHT", values.share] = 0
+    exploration: Annotated[float, "EXPLORATION", values.share] = 0.01
     rating_distance: Annotated[float, "RATING_DISTANCE", values.number] = 1
     good_rating: Annotated[float, "GOOD_RATING", values.number] = 4
     snapshots: Annotated[str | None, "SNAPSHOTS", str.strip] = None

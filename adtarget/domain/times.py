@@ -14,6 +14,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_A_MONDAY = datetime(1969, 12, 29)  # noqa: DTZ001
 _MILLISECOND = timedelta(milliseconds=1)
 _LAST = 253_402_300_799_999
 _UNIX_SECONDS = re.compile(r"\d{9,10}(\.\d+)?", re.ASCII)
@@ -35,6 +36,11 @@ class Clock:
 
     def day(self, moment: int) -> str:
         return datetime.fromtimestamp(moment // SECOND, self.zone).date().isoformat()
+
+    def wall_minutes(self, moment: int) -> float:
+        """Minutes by the local wall clock, since a Monday's midnight."""
+        local = datetime.fromtimestamp(moment / SECOND, self.zone).replace(tzinfo=None)
+        return (local - _A_MONDAY) / timedelta(minutes=1)
 
     def start_of(self, day: date) -> int:
         return from_datetime(datetime(day.year, day.month, day.day, tzinfo=self.zone), self.zone)

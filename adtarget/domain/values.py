@@ -147,3 +147,19 @@ def size(value: object) -> tuple[int, int]:
     if not (found := re.fullmatch(r"(\d{1,5}) ?[xX\u00d7] ?(\d{1,5})", text(value))):
         raise ValueError("must be a width and a height, as in 300x250")
     return int(found[1]), int(found[2])
+
+
+def share(value: object) -> float:
+    if not 0 <= (amount := number(value)) <= 1:
+        raise ValueError("must be from 0 to 1")
+    return amount
+
+
+def structure(value: object) -> object:
+    """A JSON object or list, from a cell that holds one as text. Any other value is unchanged."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", '["', "[{", "[]")):
+        try:
+            return orjson.loads(value)
+        except ValueError as error:
+            raise ValueError(f"is not JSON: {error}") from None
+    return value

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import tzinfo
 
+from adtarget.catalogue.checks import warn_of_unused_price
 from adtarget.catalogue.editor import catalogue_full
 from adtarget.catalogue.index import TOPIC, same_ad
 from adtarget.catalogue.names import MerchantSpellings
 from adtarget.domain import limits, values
-from adtarget.domain.ads import Ad, ad_fields, parse_ad
+from adtarget.domain.ads import Ad, ad_fields
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import is_blank, parse_field
 from adtarget.domain.places import warn_unless_country
@@ -22,12 +22,9 @@ from adtarget.storage.tables.feed import ChangeFeed
 class AdLoader:
     schema = ADS
 
-    def __init__(
-        self, adverts: Adverts, feed: ChangeFeed, zone: tzinfo, dry_run: bool = False
-    ) -> None:
+    def __init__(self, adverts: Adverts, feed: ChangeFeed, dry_run: bool = False) -> None:
         self._adverts = adverts
         self._feed = feed
-        self._zone = zone
         self._dry_run = dry_run
         self._free_places = limits.CATALOGUE_ADS - adverts.count()
         self._merchants = MerchantSpellings(adverts.merchants())
@@ -65,8 +62,11 @@ class AdLoader:
         self, ad_id: str, stored: Mapping[str, object] | None, fields: Mapping[str, object]
     ) -> Ad | None:
         """The ad with the fields merged in, or None if they change nothing."""
-        ad = parse_ad({**(stored or {}), **fields}, self._zone)
-        ad = ad._replace(merchant=self._merchants.of(ad.merchant))
+        ad = self._adverts.parse({**(stored or {}), **fields})
+        if ad.campaign:
+            warn_of_unused_price(ad)
+        else:
+            ad = ad._replace(merchant=self._merchants.of(ad.merchant))
         for country in ad.countries:
             warn_unless_country(country)
         if stored is None:
@@ -75,6 +75,6 @@ class AdLoader:
             self._free_places -= 1
             return ad
         with suppress(Invalid):
-            if same_ad(ad, parse_ad({**stored, "adId": ad_id}, self._zone)):
+            if same_ad(ad, self._adverts.parse({**stored, "adId": ad_id})):
                 return None
         return ad

@@ -7,12 +7,13 @@ from decimal import Decimal
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
-from adtarget.domain.billing import ZERO, Deal
+from adtarget.domain.billing import FREE, ZERO, Deal, money_text
 from adtarget.domain.events import INVALID_CLICKS, NOT_A_PERSON
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.reports.intervals import difference, wilson
 from adtarget.reports.query import Report, ReportQuery
 from adtarget.storage.tables.former_owners import FormerOwners, Tenure
-from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.storage.tables.ledger import Ledger
 from adtarget.visitors.erasure_filter import ErasureFilter
 
 
@@ -26,18 +27,20 @@ class _Totals:
     spend: Decimal = ZERO
     unbilled: Counter[str] = field(default_factory=Counter)
     unbilled_impressions: Counter[str] = field(default_factory=Counter)
+    impression_spend: Decimal = ZERO
 
     def add(self, stored: StoredEvent) -> None:
-        flag, count = stored.event.flag, stored.occurrences
-        by_a_person = flag not in NOT_A_PERSON
+        count, reason = stored.occurrences, stored.why_unbilled
+        by_a_person = stored.event.flag not in NOT_A_PERSON
         if stored.event.type == "impression":
-            if flag and not by_a_person:
-                self.unbilled_impressions[flag] += count
-            else:
-                self.impressions += count
+            self.impressions += count * by_a_person
+            if reason is None:
+                self.impression_spend += Decimal(stored.bill.amount or 0)
+            elif not by_a_person or (stored.is_billable and reason != FREE):
+                self.unbilled_impressions[reason] += count
             return
         self.clicks += count
-        if reason := stored.why_unbilled:
+        if reason:
             self.unbilled[reason] += count
         else:
             self.billed += 1
@@ -52,10 +55,15 @@ class _Totals:
             "clickRate": round(self.valid_clicks / self.impressions, 6)
             if self.impressions
             else None,
-            "spend": format(self.spend, "f"),
+            "spend": format(self.spend + _tidied(self.impression_spend), "f"),
             "unbilled": dict(sorted(self.unbilled.items())),
             "unbilledImpressions": dict(sorted(self.unbilled_impressions.items())),
         }
+
+
+def _tidied(sum_of_thousandths: Decimal) -> Decimal:
+    """400 impressions at 0.0025 come to 1.00, and not to 1.0000."""
+    return Decimal(money_text(sum_of_thousandths)) if sum_of_thousandths else ZERO
 
 
 def compare_arms(rows: list[Report]) -> None:
@@ -84,6 +92,7 @@ class Delivery:
             "adId": lambda stored: stored.event.ad_id,
             "comp": lambda stored: stored.deal.comp if stored.deal else None,
             "adHy": self._industry,
+            "campaignId": lambda stored: stored.deal.campaign_id if stored.deal else None,
             "placement": lambda stored: stored.event.placement,
             "strategy": lambda stored: stored.event.strategy,
             "arm": lambda stored: stored.event.arm,

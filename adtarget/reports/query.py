@@ -25,7 +25,7 @@ FIELDS_USED = {
 }
 """By report, the fields of `ReportQuery` that it reads."""
 
-_GROUP_ALIASES = {"ad": "adId", "merchant": "comp", "industry": "adHy"}
+_GROUP_ALIASES = {"ad": "adId", "campaign": "campaignId", "merchant": "comp", "industry": "adHy"}
 
 
 class ReportQuery(NamedTuple):

@@ -23,6 +23,11 @@ class EventEnricher:
             event=self._with_consent_applied(event), deal=offer.deal, offer_id=offer.id
         )
 
+    def receive_offered(self, event: Event, offer: Offer) -> IncomingEvent:
+        """Prepare an event that was posted with an offer's id, by an ad server that has a key."""
+        deal = offer.deal if event.pushed else None
+        return self.identify(event)._replace(event=self._with_consent_applied(event), deal=deal)
+
     def identify(self, event: Event, link_opener: str | None = None) -> IncomingEvent:
         """Hash the visitor, so that billing can still tell them apart once they are removed."""
         address = event.ip and self._secrets.hashed(event.ip)

@@ -2,15 +2,19 @@
 
 import re
 import secrets
+from collections.abc import Mapping
 from functools import lru_cache
 from hashlib import sha256
 
 import orjson
 from itsdangerous import BadData, Signer, base64_decode, base64_encode
 
+from adtarget.billing.invalid_traffic.crawlers import flag_for
 from adtarget.domain import times
 from adtarget.domain.billing import Deal
-from adtarget.domain.events import Event
+from adtarget.domain.errors import Invalid
+from adtarget.domain.events import Event, parse_event
+from adtarget.domain.fields import is_blank
 from adtarget.domain.records import Record
 from adtarget.storage.secrets import Secrets
 
@@ -60,6 +64,34 @@ class Offer(Record):
             strategy=self.strategy,
             arm=self.arm,
             pushed=self.time,
+        )
+
+    def posted_event(self, given: Mapping[str, object], clock: times.Clock) -> Event:
+        """An event that an ad server posted with this offer's id. It counts as the link does."""
+        # An offer made without consent names no one, so it stands for a visitor of its own.
+        visitor = {"ip": self.ip, "userId": self.user_id or (None if self.ip else self.id)}
+        own = {name: value for name, value in given.items() if not is_blank(value)}
+        event = parse_event(visitor | own | {"adId": self.ad_id}, clock)
+        if own.get("adId", self.ad_id) != self.ad_id:
+            raise Invalid("adId", "differs from that of the offer", own["adId"])
+        if not (self.consent and (self.ip or self.user_id)):
+            event = event.replace(consent=False)
+        if event.type not in ("click", "impression"):
+            return event
+        flag = event.user_agent and flag_for(event.user_agent, self.in_app)
+        opening = self.event(event.type, event.time, flag)
+        identity = (
+            {"event_id": opening.event_id, "nonce": opening.nonce} if opening.event_id else {}
+        )
+        return event.replace(
+            link=event.link or self.page,
+            query=self.query,
+            placement=self.placement,
+            flag=opening.flag,
+            strategy=self.strategy,
+            arm=self.arm,
+            pushed=self.time,
+            **identity,
         )
 
 

@@ -13,9 +13,10 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.domain.billing import Deal
 from adtarget.domain.errors import Problem
 from adtarget.domain.events import Event, IncomingEvent
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.times import Clock
 from adtarget.storage.stores.base import Store
-from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.sweep_marks import SweepMarks
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.tracking.sketches.collector import SketchCollector

@@ -5,7 +5,8 @@ from itertools import islice
 
 from adtarget.billing.biller import Biller
 from adtarget.domain import times
-from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.domain.stored_event import StoredEvent
+from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.sweep_marks import SweepMarks
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.visitors.histories import HistoryWriter
@@ -29,7 +30,7 @@ class Sweep:
                 self.histories.mend(batch)
                 self.histories.count_impressions(batch)
                 for stored in batch:
-                    if stored.is_billable and not stored.is_decided:
+                    if stored.awaits_billing:
                         self._bill(stored)
             self.marks.clear(mark)
 
@@ -37,6 +38,6 @@ class Sweep:
         event = stored.event
         incoming = self.enricher.identify(event, event.ip if event.pushed else None)
         # Without its visitor a click could be a repeat, so only a retry can bill it.
-        if incoming.visitor:
+        if incoming.visitor or event.type != "click" or stored.is_decided:
             self.ledger.mark_days([event.time])
             self.biller.bill(incoming, stored)

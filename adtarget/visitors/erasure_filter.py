@@ -9,9 +9,9 @@ from functools import lru_cache
 from adtarget.domain import times, values
 from adtarget.domain.events import Event, rows_of, without_visitor
 from adtarget.domain.history import History
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.visitors import is_user, user_key
 from adtarget.storage.secrets import Secrets
-from adtarget.storage.tables.ledger import StoredEvent
 from adtarget.storage.tables.meta import Meta
 
 TOPIC = "erasures"
@@ -49,7 +49,8 @@ class ErasureFilter:
 
     def stored(self, stored: StoredEvent) -> StoredEvent | None:
         """The event as it may be shown. Past retention that is None, unless it was billed."""
-        if self._retention and stored.event.time < self.horizon and not stored.bill.amount:
+        is_in_an_account = stored.bill.amount or stored.campaign_bill
+        if self._retention and stored.event.time < self.horizon and not is_in_an_account:
             return None
         if self.hides(stored.event):
             return stored._replace(event=without_visitor(stored.event))

@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterable
 
 from adtarget.domain import times
 from adtarget.domain.ads import Ad
-from adtarget.domain.events import NOT_A_PERSON, Event
+from adtarget.domain.campaigns import Campaign
+from adtarget.domain.events import NOT_A_PERSON, Event, visitor_of
 from adtarget.domain.history import History
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.visitors import user_key
-from adtarget.storage.tables.ledger import StoredEvent
 from adtarget.storage.tables.users import Change, Users
 from adtarget.visitors.erasure_filter import ErasureFilter
 
@@ -19,12 +20,14 @@ class HistoryWriter:
         users: Users,
         erasures: ErasureFilter,
         find_ad: Callable[[str], Ad | None],
+        find_campaign: Callable[[str | None], Campaign | None],
         clock: times.Clock,
         shared_users: int,
     ) -> None:
         self._users = users
         self._erasures = erasures
         self._find_ad = find_ad
+        self._find_campaign = find_campaign
         self._clock = clock
         self._shared_users = shared_users
 
@@ -58,23 +61,32 @@ class HistoryWriter:
         return by_row, add
 
     def count_impressions(self, stored: Iterable[StoredEvent]) -> None:
-        """For daily caps. Impressions of ads with no cap are not written to a visitor's row."""
-        by_row: dict[str, list[tuple[StoredEvent, int]]] = defaultdict(list)
+        """For caps. An impression with no cap on its ad or its campaign changes no row."""
+        by_row: dict[str, list[StoredEvent]] = defaultdict(list)
         for one in stored:
             event = one.event
-            if event.type == "impression" and self._is_remembered(event):
-                ad = self._find_ad(event.ad_id or "")
-                key = user_key(event.user_id) if event.user_id else event.ip
-                if key and ad and ad.daily_cap:
-                    by_row[key].append((one, ad.daily_cap))
+            is_counted = event.type == "impression" and self._is_remembered(event)
+            if is_counted and (key := visitor_of(event)) and any(self._caps_of(one)):
+                by_row[key].append(one)
 
         def count(key: str, history: History) -> None:
-            for (ledger_key, event, *_), cap in by_row[key]:
-                day, identity = self._clock.day(event.time), ledger_key[-8:].decode()
-                history.note_impression(day, event.ad_id or "", identity, cap)
+            for one in by_row[key]:
+                event, identity = one.event, one.key[-8:].decode()
+                daily_cap, campaign = self._caps_of(one)
+                if daily_cap:
+                    day = self._clock.day(event.time)
+                    history.note_impression(day, event.ad_id or "", identity, daily_cap)
+                if campaign and campaign.cap:
+                    history.note_capped(campaign.id, campaign.cap, event.time, identity)
 
         if by_row:
             self._users.change(by_row, count)
+
+    def _caps_of(self, stored: StoredEvent) -> tuple[int | None, Campaign | None]:
+        """The ad's daily cap, and its campaign if that has a cap."""
+        ad = self._find_ad(stored.event.ad_id or "")
+        campaign = self._find_campaign(stored.deal.campaign_id if stored.deal else None)
+        return ad.daily_cap if ad else None, campaign if campaign and campaign.cap else None
 
     def _is_remembered(self, event: Event) -> bool:
         return event.flag not in NOT_A_PERSON and not self._erasures.hides(event)

@@ -12,12 +12,24 @@ from adtarget.app import App
 from adtarget.domain import limits
 from adtarget.domain.settings import read_settings
 from adtarget.web import auth, console, errors, metrics, openapi, parameters, warnings
-from adtarget.web.api import ads, events, merchants, operations, push, related, reports, users
+from adtarget.web.api import (
+    ads,
+    decisions,
+    definitions,
+    events,
+    merchants,
+    operations,
+    push,
+    related,
+    reports,
+    users,
+)
 from adtarget.web.openrtb import bidder
 from adtarget.web.public import links, tag
 
 _IN_OPENAPI = (
     push,
+    decisions,
     events,
     ads,
     related,
@@ -65,6 +77,8 @@ def create_app(app: App | None = None) -> Flask:
     api = openapi.create_api(flask)
     for module in _IN_OPENAPI:
         api.register_blueprint(module.routes)
+    for routes in definitions.ROUTES:
+        api.register_blueprint(routes)
     flask.register_blueprint(console.routes)
     errors.register(flask)
     return flask

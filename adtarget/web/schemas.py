@@ -26,6 +26,10 @@ class Parsed(fields.Field[Any]):
         metadata: dict[str, Any] = {"description": about, "type": json_type}
         if json_type == "array":
             metadata["items"] = {"type": "string"}
+        elif json_type == "list":
+            metadata |= {"type": "array", "items": {}}
+        elif json_type == "objects":
+            metadata |= {"type": "array", "items": {"type": "object"}}
         if "example" in options:
             metadata["example"] = options.pop("example")
         super().__init__(metadata=metadata, **options)
@@ -76,9 +80,9 @@ class Body(Schema):
     def load(self, data: Any, **options: Any) -> Any:
         if self.only is not None or not isinstance(data, dict):
             return super().load(data, **options)
-        if "warnings" in data:
-            # Programs read an ad, change it and send it back, with whatever the answer held.
-            data = {name: value for name, value in data.items() if name != "warnings"}
+        if "warnings" in data or "delivered" in data:
+            # Programs read a record, change it and send it back, with whatever the answer held.
+            data = {n: value for n, value in data.items() if n not in ("warnings", "delivered")}
         wanted = (n for n, f in self.fields.items() if f.required or (f.data_key or n) in data)
         return _schema_with_only(type(self), tuple(wanted)).load(data, **options)
 
@@ -89,11 +93,14 @@ def _schema_with_only(schema: type[Schema], names: tuple[str, ...]) -> Schema:
     return schema(only=names)
 
 
-def schema_of(name: str, declared: Mapping[str, Field], required: Collection[str] = ()) -> Any:
+def schema_of(
+    name: str, declared: Mapping[str, Field], required: Collection[str] = (), parsed: bool = True
+) -> Any:
+    """Unless `parsed`, it checks only which fields are there, and passes their values on."""
     return Body.from_dict(
         {
             key: Parsed(
-                field.parse,
+                field.parse if parsed else lambda value: value,
                 field.about,
                 field.json_type,
                 required=key in required,

@@ -73,6 +73,21 @@ class Api:
         fields = {"adHy": adHy, "adMoney": adMoney, "comp": comp, **more}
         return self.ok("PUT", f"/v1/ads/{quote(ad_id, safe='')}", fields)
 
+    def campaign(self, campaign_id, comp="Velo", ads=None, **fields):
+        """With one ad of the same id, unless `ads` lists others."""
+        saved = self.ok("PUT", f"/v1/campaigns/{campaign_id}", {"comp": comp, **fields})
+        for ad_id in [campaign_id] if ads is None else ads:
+            ad = {"adHy": "Bikes", "campaignId": campaign_id, "url": "https://shop.example/"}
+            self.ok("PUT", f"/v1/ads/{ad_id}", ad)
+        return saved
+
+    def page(self, *slots, ip="11.11.11.1", **fields):
+        return self.ok("POST", "/v1/decisions", {"ip": ip, "slots": slots, **fields})["slots"]
+
+    def slot(self, visitor=None, **slot):
+        """The ads of a page with one slot."""
+        return self.page(slot, **(visitor or {}))[0]["ads"]
+
     def click(self, **fields):
         return self.ok("POST", "/v1/clicks", fields)
 

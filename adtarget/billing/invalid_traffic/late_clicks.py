@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from adtarget.domain import times
 from adtarget.domain.events import IncomingEvent
-from adtarget.storage.tables.ledger import StoredEvent
+from adtarget.domain.stored_event import StoredEvent
 
 
 @dataclass(frozen=True, slots=True)

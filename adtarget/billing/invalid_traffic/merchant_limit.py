@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from adtarget.domain import times
 from adtarget.domain.events import IncomingEvent
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.secrets import Secrets
 from adtarget.storage.tables.allowed_clicks import AllowedClick, AllowedClicks
-from adtarget.storage.tables.ledger import StoredEvent
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +36,6 @@ class MerchantLimit:
             self.allowed.release(row, stored.short_id)
 
     def _row(self, incoming: IncomingEvent, stored: StoredEvent) -> str | None:
-        if not (incoming.network and stored.deal):
+        if not (incoming.network and stored.deal and stored.event.type == "click"):
             return None
         return self.secrets.hashed(f"{self.source(incoming)} {stored.deal.comp}")

@@ -2,8 +2,8 @@
 
 from adtarget.domain import times
 from adtarget.domain.events import IncomingEvent
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.tables.allowed_clicks import AllowedClick, AllowedClicks
-from adtarget.storage.tables.ledger import StoredEvent
 
 _CLICKS_A_DAY = 500
 
@@ -16,6 +16,8 @@ class RepeatClickFilter:
 
     def refusal(self, incoming: IncomingEvent, stored: StoredEvent) -> str | None:
         """Why the click may not be billed. A retry of a click that was allowed is allowed."""
+        if stored.event.type != "click":
+            return None
         # Signed-in users may share an address, so repeats are judged by user, and the address
         # is checked only for floods.
         shared = incoming.address != incoming.visitor and incoming.address
@@ -24,7 +26,8 @@ class RepeatClickFilter:
 
     def release(self, incoming: IncomingEvent, stored: StoredEvent) -> None:
         """Forget a click that was allowed but not billed, so that the next is not a repeat."""
-        self._allowed.release(incoming.visitor or "", stored.short_id)
+        if stored.event.type == "click":
+            self._allowed.release(incoming.visitor or "", stored.short_id)
 
     def _claim(self, hashed: str, stored: StoredEvent, ad_id: str | None) -> str | None:
         now, time, click = self._clock.now(), stored.event.time, stored.short_id

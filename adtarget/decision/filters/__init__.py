@@ -13,9 +13,13 @@ from adtarget.domain.ads import Ad
 # The files, in the order in which they are tried.
 _FILES = (
     "excluded",
+    "duplicate",
     "industry",
     "size",
     "schedule",
+    "merchant",
+    "floor",
+    "campaign",
     "place",
     "degraded",
     "daily_cap",

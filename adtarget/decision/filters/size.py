@@ -3,6 +3,8 @@ from adtarget.domain.ads import Ad
 
 
 def refusal(ad: Ad, visit: Visit) -> str | None:
-    """The ad is larger than the slot. One with no size fits any slot."""
-    size = visit.request.size
-    return "size" if size and ((ad.width or 0) > size[0] or (ad.height or 0) > size[1]) else None
+    """The ad is larger than the slot, or than each size of its placement. With none, it fits."""
+    sizes = [visit.request.size] if visit.request.size else visit.placement.sizes
+    if sizes and not any((ad.width or 0) <= w and (ad.height or 0) <= h for w, h in sizes):
+        return "size"
+    return None

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from random import Random
 from typing import ClassVar, NamedTuple
 
@@ -20,6 +21,8 @@ class Candidate(NamedTuple):
     """The name of the strategy that proposed it."""
     score: float | None = None
     evidence: Mapping[str, object] | None = None
+    price: Decimal | None = None
+    """Set by a second-price auction. Otherwise the ad pays its bid."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import orjson
 
 from adtarget.domain import times
 from adtarget.domain.events import INVALID_CLICKS, NOT_A_PERSON, visitor_of
-from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.domain.stored_event import StoredEvent
+from adtarget.storage.tables.ledger import Ledger
 from adtarget.visitors.erasure_filter import ErasureFilter
 
 COLUMNS_VERSION = 2
@@ -75,7 +76,7 @@ def _database() -> duckdb.DuckDBPyConnection:
 def _row(stored: StoredEvent) -> tuple[Any, ...]:
     e = stored.event
     query = e.query and " ".join(e.query.lower().split())
-    unbilled = stored.why_unbilled if e.type == "click" else None
+    unbilled = stored.why_unbilled if e.type == "click" or stored.void else None
     deal, bill = stored.deal, stored.bill
     owner = (deal.comp, deal.industry) if deal else (bill.comp, bill.industry)
     return (

@@ -5,6 +5,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from adtarget.domain import times
+from adtarget.domain.billing import money_text
 from adtarget.offline.audience import counted
 from adtarget.offline.steps.job import Job
 from adtarget.reports.delivery import compare_arms
@@ -51,5 +52,5 @@ def _figures(
         "clicks": clicks,
         "billedClicks": billed,
         "clickRate": first / impressions if impressions else None,
-        "spend": format(spend, "f"),
+        "spend": money_text(spend),
     }

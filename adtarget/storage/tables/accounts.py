@@ -1,39 +1,47 @@
-"""ACCOUNT: a row `ad:<id>` with each ad's spend."""
+"""ACCOUNT: a row `ad:<id>` with each ad's spend, and `campaign:<id>` with each campaign's."""
 
 from collections.abc import Collection, Iterator
+from typing import Generic, TypeVar
 
 from adtarget.domain.billing import Account
-from adtarget.storage.stores.base import Store, value_of
+from adtarget.storage.stores.base import Row, Store, value_of
+from adtarget.storage.tables.cells import prefix_end
 from adtarget.storage.tables.layout import ACCOUNT
+
+A = TypeVar("A", bound=Account)
 
 _SPEND = b"a:spend"
 
 
-class Accounts:
-    def __init__(self, store: Store) -> None:
+class Accounts(Generic[A]):
+    def __init__(self, store: Store, prefix: str, record: type[A]) -> None:
         self._store = store
+        self._prefix = prefix.encode()
+        self.empty = record()
 
-    def get(self, ids: Collection[str]) -> dict[str, Account]:
-        rows = self._store.get(ACCOUNT, [_key(ad_id) for ad_id in ids])
-        return {key[3:].decode(): _decode(value_of(row, _SPEND)) for key, row in rows.items()}
+    def get(self, ids: Collection[str]) -> dict[str, A]:
+        rows = self._store.get(ACCOUNT, [self._key(owner) for owner in ids])
+        return dict(self._named(key, row) for key, row in rows.items())
 
-    def scan(self) -> Iterator[tuple[str, Account]]:
-        for key, row in self._store.scan(ACCOUNT, b"ad:", b"ad;"):
-            yield key[3:].decode(), _decode(value_of(row, _SPEND))
+    def scan(self) -> Iterator[tuple[str, A]]:
+        for key, row in self._store.scan(ACCOUNT, self._prefix, prefix_end(self._prefix)):
+            yield self._named(key, row)
 
-    def read(self, ad_id: str) -> tuple[Account, bytes | None]:
+    def read(self, owner: str) -> tuple[A, bytes | None]:
         """The account, and the cell that `swap` expects."""
-        cell = value_of(self._store.get(ACCOUNT, [_key(ad_id)]).get(_key(ad_id)), _SPEND)
-        return _decode(cell), cell
+        key = self._key(owner)
+        row = self._store.get(ACCOUNT, [key]).get(key, {})
+        return self._named(key, row)[1], value_of(row, _SPEND)
 
-    def swap(self, ad_id: str, expected: bytes | None, account: Account) -> bool:
+    def swap(self, owner: str, expected: bytes | None, account: A) -> bool:
         """Compare-and-set, since an increment that timed out could not safely be retried."""
-        return self._store.swap(ACCOUNT, _key(ad_id), _SPEND, expected, account.encode())
+        return self._store.swap(ACCOUNT, self._key(owner), _SPEND, expected, account.encode())
 
+    def _key(self, owner: str) -> bytes:
+        return self._prefix + owner.encode()
 
-def _key(ad_id: str) -> bytes:
-    return b"ad:" + ad_id.encode()
-
-
-def _decode(cell: bytes | None) -> Account:
-    return Account.decode(cell) if cell else Account()
+    def _named(self, key: bytes, row: Row) -> tuple[str, A]:
+        cell = value_of(row, _SPEND)
+        return key.removeprefix(self._prefix).decode(), self.empty.decode(
+            cell
+        ) if cell else self.empty

@@ -6,6 +6,7 @@ from datetime import tzinfo
 
 from adtarget.domain import values
 from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields, parse_ad
+from adtarget.domain.campaigns import Campaign
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import parse_field
 from adtarget.storage.stores.base import Row, Store
@@ -19,12 +20,18 @@ _NAMES = {column: name for name, column in _COLUMNS.items()}
 
 
 class Adverts:
-    def __init__(self, store: Store, zone: tzinfo) -> None:
+    def __init__(
+        self, store: Store, zone: tzinfo, find_campaign: Callable[[str], Campaign | None]
+    ) -> None:
         self._store = store
         self._zone = zone
+        self._find_campaign = find_campaign
         self._reported: dict[bytes, str] = {}
         self.before_change: list[Callable[[Mapping[str, Ad], Mapping[str, Ad]], None]] = []
         """Each is given the ads as they are and as they will be, by id."""
+
+    def parse(self, given: Mapping[str, object]) -> Ad:
+        return parse_ad(given, self._zone, self._find_campaign)
 
     def get(self, ids: Collection[str]) -> dict[str, Ad]:
         rows = self._store.get(ADVERT, [ad_id.encode() for ad_id in ids])
@@ -98,7 +105,7 @@ class Adverts:
     def _parse(self, key: bytes, row: Row) -> Ad:
         cells = _cells(row) | {"adId": key}
         given = {name: parse_field(name, _utf8, text) for name, text in cells.items()}
-        ad = parse_ad(given, self._zone)
+        ad = self.parse(given)
         if ad.id != given["adId"]:
             raise Invalid("adId", "has spaces around it", given["adId"])
         return ad

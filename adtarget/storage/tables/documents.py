@@ -17,7 +17,16 @@ from adtarget.storage.tables.layout import ACCOUNT, ADVERT, EVENT, META, SKETCH,
 Document = dict[str, Any]
 
 # These describe running processes and work under way, not the data.
-_NOT_EXPORTED = (b"feed", b"worker", b"format", b"restoring", b"lease", b"sweep", b"build")
+_NOT_EXPORTED = (
+    b"feed",
+    b"worker",
+    b"format",
+    b"restoring",
+    b"lease",
+    b"sweep",
+    b"build",
+    b"spend",
+)
 _AD_FAMILY = "adProperty:"
 
 

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 
 from adtarget.domain import times
 from adtarget.domain.billing import Charge, Deal
 from adtarget.domain.events import Event, digest
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.stores.base import Row, Store, StoreUnavailable, value_of
 from adtarget.storage.tables.cells import change_json
 from adtarget.storage.tables.layout import EVENT
@@ -20,58 +21,19 @@ SHARDS = "0123456789abcdef"
 
 LIVE = b"e:live"
 FILE = b"e:file"
-_BILL = b"e:bill"
-_VOID = b"e:void"
+_CHARGES = {
+    "bill": b"e:bill",
+    "void": b"e:void",
+    "campaign_bill": b"e:campaignBill",
+    "campaign_void": b"e:campaignVoid",
+}
+"""The column of each field of `StoredEvent` that holds a charge."""
+_BILL = _CHARGES["bill"]
 # The first release refuses an event's cell if it has an unknown field, so these have their own.
 _DEAL = b"e:deal"
 _COUNT = b"e:count"
 ALIAS = b"e:key"
 _ROWS_PER_CALL = 1000
-_UNDECIDED = Charge()
-
-
-class StoredEvent(NamedTuple):
-    """The copy of an event that the ledger holds."""
-
-    key: bytes
-    event: Event
-    arrived: int
-    live: bool
-    new: bool = False
-    bill: Charge = _UNDECIDED
-    void: Charge | None = None
-    deal: Deal | None = None
-    """None if the ad was not in the catalogue, or the first release stored the event."""
-    occurrences: int = 1
-    """How many events the row stands for. It is more where they were counted and not stored."""
-    stamp: str | None = None
-    """Names the attempt that stored it."""
-
-    @property
-    def short_id(self) -> str:
-        """Enough of the key to tell one visitor's events apart."""
-        return self.key[-12:].decode()
-
-    @property
-    def is_decided(self) -> bool:
-        """Whether billing has stored a charge or a refusal for it."""
-        return bool(self.bill.amount or self.bill.reason)
-
-    @property
-    def is_billable(self) -> bool:
-        event = self.event
-        return self.live and event.type == "click" and event.bill is not False and not event.flag
-
-    @property
-    def why_unbilled(self) -> str | None:
-        if self.bill.amount:
-            return "void" if self.void else None
-        if self.is_billable:
-            return self.bill.reason or "unfinished"
-        return self.event.flag or ("unbillable" if self.live else "history")
-
-    def with_charge(self, charge: Charge) -> "StoredEvent":
-        return self._replace(void=charge) if charge.reason == "void" else self._replace(bill=charge)
 
 
 Redact = Callable[[Event], Event]
@@ -180,10 +142,9 @@ class Ledger:
                 if stored := decode(key, row):
                     yield stored
 
-    def put_charge(self, key: bytes, charge: Charge) -> None:
+    def put_charge(self, key: bytes, field: str, charge: Charge) -> None:
         """Copy a charge or void from the account to its event, over any refusal written there."""
-        column = _VOID if charge.reason == "void" else _BILL
-        self._store.put(EVENT, {key: {column: charge.encode()}})
+        self._store.put(EVENT, {key: {_CHARGES[field]: charge.encode()}})
 
     def refuse(self, key: bytes, charge: Charge) -> Charge:
         """Store why a click is not billed, unless `e:bill` is set. Returns what that now holds."""
@@ -232,17 +193,21 @@ def decode(key: bytes, row: Row) -> StoredEvent | None:
     fields = orjson.loads(cell)
     arrived = fields.pop("arrived")
     stamp = fields.pop("stamp", None)
-    bill, void, deal = value_of(row, _BILL), value_of(row, _VOID), value_of(row, _DEAL)
+    deal = value_of(row, _DEAL)
+    charges: dict[str, Any] = {
+        field: Charge.decode(charge)
+        for field, column in _CHARGES.items()
+        if column in row and (charge := value_of(row, column))
+    }
     return StoredEvent(
         key,
         Event.from_fields(fields),
         arrived,
         live is not None,
-        bill=Charge.decode(bill) if bill else _UNDECIDED,
-        void=Charge.decode(void) if void else None,
         deal=_decode_deal(deal) if deal else None,
         occurrences=int(value_of(row, _COUNT) or 1),
         stamp=stamp,
+        **charges,
     )
 
 

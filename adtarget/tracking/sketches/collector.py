@@ -13,8 +13,8 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
 from adtarget.domain.events import NOT_A_PERSON, Event, visitor_of
 from adtarget.domain.history import SHOWING_INTEREST
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.visitors import user_key
-from adtarget.storage.tables.ledger import StoredEvent
 from adtarget.storage.tables.sketches import Sketches
 from adtarget.tracking.sketches import kinds
 from adtarget.tracking.sketches.interest import InterestFilter
@@ -23,7 +23,7 @@ from adtarget.tracking.sketches.kinds import row_key
 from adtarget.tracking.sketches.waits import EventPairer
 from adtarget.visitors.erasure_filter import ErasureFilter
 
-SAVE_SECONDS = 2.0
+SAVE_SECONDS = 1.0
 _INTEREST_SECONDS = 20.0
 _MOST_HELD = 30_000
 # In every zone a day begins on a quarter of an hour, so a quarter lies within one day.
@@ -121,6 +121,7 @@ class SketchCollector:
             totals["impressions"] = totals.get("impressions", 0) + shown
             totals["spend"] = format(Decimal(totals.get("spend", 0)) + spend, "f")
             self._count_merchants(s for s in stored if s.live and s.event.type == "click")
+            self._count_campaigns(day, stored)
             if addresses := Counter(click.ip for click in clicks if click.ip):
                 self._count_sources(day, addresses)
             lately = self._clock.now() - 2 * times.DAY
@@ -129,6 +130,13 @@ class SketchCollector:
             )
             for (hour, ad_id), count in trend.items():
                 self._sketch(kinds.trending, "trending", str(hour)).update(ad_id, count)
+
+    def _count_campaigns(self, day: str, stored: Iterable[StoredEvent]) -> None:
+        for one in stored:
+            is_counted = one.event.type == "click" or one.event.flag not in NOT_A_PERSON
+            if is_counted and one.deal and one.deal.campaign_id:
+                counts = self._sketch(dict, "campaign", day, one.deal.campaign_id)
+                counts[one.event.type] = counts.get(one.event.type, 0) + 1
 
     def _count_merchants(self, clicks: Iterable[StoredEvent]) -> None:
         by_hour = Counter((s.event.time // times.HOUR, s.deal.comp) for s in clicks if s.deal)

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 
 from adtarget.domain import times
 from adtarget.domain.events import Event
-from adtarget.storage.tables.ledger import Ledger, StoredEvent
+from adtarget.domain.stored_event import StoredEvent
+from adtarget.storage.tables.ledger import Ledger
 
 # By then a write that timed out has landed, and the sweep has finished it.
 _WAIT = 5 * times.MINUTE
@@ -34,7 +35,7 @@ class InterruptedEvents:
             if stored and stored.stamp != stamp:
                 continue
             is_overdue = self._clock.now() > deadline
-            if stored and (is_overdue or stored.is_decided or not stored.is_billable):
+            if stored and (is_overdue or not stored.awaits_billing):
                 yield stored._replace(new=True)
             elif not is_overdue:
                 self._waiting.append((event, stamp, deadline))

@@ -1,6 +1,6 @@
 """Reads the sketches. No figure here scans the ledger, and each says how close it is."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -52,6 +52,13 @@ class LiveFigures:
         return [
             {"day": day} | row | {"spend": format(row["spend"], "f")} for day, row in sums.items()
         ]
+
+    def of_campaign(self, campaign_id: str) -> Counter[str]:
+        """How many events of each type it has had."""
+        counts: Counter[str] = Counter()
+        for _, data in self._cells("campaign", ("0", "9"), campaign_id):
+            counts.update(orjson.loads(data))
+        return counts
 
     def trending(self, most: int = 10) -> list[Figure]:
         found = self._frequent("trending", 1 - TRENDING_HOURS, 1)

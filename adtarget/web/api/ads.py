@@ -9,7 +9,7 @@ from werkzeug.exceptions import NotFound
 
 from adtarget.catalogue import names
 from adtarget.domain import limits, values
-from adtarget.domain.ads import AD_FIELDS, REQUIRED_AD_FIELDS, Ad, ad_fields
+from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import parse_field
 from adtarget.storage.stores.base import StoreUnavailable
@@ -19,7 +19,7 @@ from adtarget.web.schemas import Answer, Parsed, Query, listed, schema_of
 
 routes = Routes("ads", __name__, description="The catalogue.")
 
-AdSchema = schema_of("Ad", AD_FIELDS, required=REQUIRED_AD_FIELDS[1:])
+AdSchema = schema_of("Ad", AD_FIELDS, required=["adHy"])
 AdChanges = schema_of("AdChanges", AD_FIELDS)
 
 
@@ -30,6 +30,7 @@ class SavedAd(AdSchema, Answer):  # type: ignore[misc, valid-type]
 class AdsQuery(Schema):
     industries = listed("Only these industries.", "adHy")
     status = Parsed(AD_FIELDS["status"].parse, "Only `active` or only `paused` ads.")
+    campaign = Parsed(values.name, "Only this campaign.", data_key="campaignId")
     merchant = Parsed(values.name, "Only this merchant.", data_key="comp")
     words = Parsed(values.text, "Ads with any of these words, most relevant first.", data_key="q")
     limit = Parsed(values.integer(1, limits.PAGE_ADS), "100 by default.", "integer")
@@ -64,9 +65,11 @@ def list_ads() -> Response:
         _merchant(query.get("merchant")),
         query.get("words"),
     )
+    if campaign_id := query.get("campaign"):
+        found = [ad for ad in found if ad.campaign_id == campaign_id]
     if status := query.get("status"):
         found = [ad for ad in found if (ad.status or "active") == status]
-    page = [ad_fields(ad) for ad in found[first : first + limit]]
+    page = [_shown(ad) for ad in found[first : first + limit]]
     return json_response({"ads": page, "total": len(found)})
 
 
@@ -85,7 +88,7 @@ def get_ad(adId: str) -> Response:
 def put_ad(given: dict[str, Any], adId: str) -> Response:
     """Create or replace an ad"""
     ad, new = app.editor.replace(_ad_id(adId, given), given)
-    return json_response(ad_fields(ad), 201 if new else 200)
+    return json_response(_shown(ad), 201 if new else 200)
 
 
 @routes.patch("/v1/ads/<id:adId>")
@@ -154,7 +157,12 @@ def _ad_id(in_path: str, body: dict[str, Any] | None = None) -> str:
     return ad_id
 
 
+def _shown(ad: Ad) -> dict[str, Any]:
+    """An ad that takes its merchant from its campaign names it all the same."""
+    return ad_fields(ad) | {"comp": ad.merchant}
+
+
 def _ad_response(ad: Ad | None, ad_id: str) -> Response:
     if ad is None:
         raise no_such_ad(ad_id)
-    return json_response(ad_fields(ad))
+    return json_response(_shown(ad))

@@ -7,10 +7,11 @@ from marshmallow import Schema, fields
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from adtarget.app.keys import AD_SERVER
-from adtarget.domain import limits, times
+from adtarget.domain import limits, times, values
 from adtarget.domain.errors import Invalid
-from adtarget.domain.events import EVENT_FIELDS, Event, parse_event
-from adtarget.storage.tables.ledger import StoredEvent
+from adtarget.domain.events import EVENT_FIELDS, IncomingEvent, parse_event
+from adtarget.domain.fields import Field, is_blank, parse_field
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.web import browser, metrics
 from adtarget.web.auth import open_to
 from adtarget.web.context import app, json_response
@@ -19,7 +20,12 @@ from adtarget.web.schemas import Answer, Body, schema_of
 
 routes = Routes("events", __name__, description="What visitors did.")
 
-Click = schema_of("Click", EVENT_FIELDS, required=["adId"])
+_FIELDS = EVENT_FIELDS | {
+    "offerId": Field(
+        "offer_id", values.text, "From a decision, in place of the visitor and the ad."
+    )
+}
+Click = schema_of("Click", _FIELDS)
 
 
 class Receipt(Answer):
@@ -59,10 +65,10 @@ def post_click(given: dict[str, Any]) -> Response:
 
     After a 503 or a timeout, send it again: with an `eventId` or a `time` it is stored only once.
     """
-    event = parse_event(given, app.clock)
-    if event.type != "click":
-        raise Invalid("type", "must be click here; send other events to /v1/events", event.type)
-    [stored] = _record([event])
+    incoming = _parse(given)
+    if (kind := incoming.event.type) != "click":
+        raise Invalid("type", "must be click here; send other events to /v1/events", kind)
+    [stored] = _record([incoming])
     receipt = {"stored": stored.new, "time": times.iso(stored.event.time)}
     receipt |= {"billed": not stored.why_unbilled, "reason": stored.why_unbilled}
     return json_response(receipt, 201 if stored.new else 200)
@@ -91,18 +97,30 @@ def post_events(batch: dict[str, Any]) -> Response:
     )
 
 
-def _record(events: list[Event]) -> list[StoredEvent]:
+def _parse(given: dict[str, Any]) -> IncomingEvent:
     if browser.refuses_tracking():
-        events = [event.replace(consent=False) for event in events]
-    stored = app.recorder.record(events)
+        given = given | {"consent": False}
+    if is_blank(token := given.pop("offerId", None)):
+        return app.enricher.receive(parse_event(given, app.clock))
+    if not (offer := app.links.offer(parse_field("offerId", values.text, token))):
+        raise Invalid("offerId", "was not made here, or has been changed")
+    event = offer.posted_event(given, app.clock)
+    # An offer that was made before its visitor was erased must not bring them back.
+    if app.erasures.hides(event.replace(time=offer.time)):
+        event = event.replace(consent=False)
+    return app.enricher.receive_offered(event, offer)
+
+
+def _record(events: list[IncomingEvent]) -> list[StoredEvent]:
+    stored = app.recorder.record_enriched(events)
     for result in stored:
         metrics.EVENTS.labels("stored" if result.new else "duplicate").inc()
     return stored
 
 
-def _parse_batch_item(given: object) -> Event:
+def _parse_batch_item(given: object) -> IncomingEvent:
     if not isinstance(given, dict):
         raise Invalid("the event", "must be a JSON object")
-    if unknown := given.keys() - EVENT_FIELDS.keys():
+    if unknown := given.keys() - _FIELDS.keys():
         raise Invalid(min(unknown), "is not a known field")
-    return parse_event(given, app.clock)
+    return _parse(given)

@@ -8,7 +8,8 @@ from marshmallow import Schema, fields
 from adtarget.app.keys import AD_SERVER
 from adtarget.catalogue import names
 from adtarget.decision.decider import Decision
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.visit import AdRequest, Visit
 from adtarget.domain import limits, times, values, visitors
 from adtarget.domain.ads import AD_FIELDS, Ad
 from adtarget.domain.errors import Invalid
@@ -64,6 +65,7 @@ Creative = schema_of("Creative", {name: AD_FIELDS[name] for name in CREATIVE_FIE
 
 class PushedAd(Creative):  # type: ignore[misc, valid-type]
     reason = fields.String(required=True, metadata={"description": "The strategy that chose it."})
+    campaignId = fields.String()
     score = fields.Float()
     evidence = fields.Dict()
     clickUrl = fields.String()
@@ -79,6 +81,7 @@ class LastClick(Schema):
 class Dropped(Schema):
     adId = fields.String()
     rule = fields.String()
+    clickRate = fields.Float()
 
 
 class Push(Answer):
@@ -110,13 +113,17 @@ def push() -> Response:
 
 
 def decide(ad_request: AdRequest) -> Decision:
-    """Choose ads, ignoring the visitor if the request's headers opt out of tracking."""
+    return app.decider.choose(start_visit(ad_request))
+
+
+def start_visit(ad_request: AdRequest) -> Visit:
+    """Read the visitor, unless the request's headers opt out of tracking."""
     if browser.refuses_tracking():
         ad_request = ad_request._replace(consent=False)
-    decision = app.decider.decide(_checked(ad_request))
-    if decision.visit.degraded:
+    visit = app.decider.visit(_checked(ad_request))
+    if visit.degraded:
         metrics.DEGRADED.inc()
-    return decision
+    return visit
 
 
 def _checked(asked: AdRequest) -> AdRequest:
@@ -137,25 +144,33 @@ def _checked(asked: AdRequest) -> AdRequest:
     )
 
 
+def pushed_ad(visit: Visit, chosen: Candidate) -> dict[str, Any]:
+    ad = creative(chosen.ad)
+    ad["reason"] = chosen.reason
+    if chosen.ad.campaign_id:
+        ad["campaignId"] = chosen.ad.campaign_id
+    if chosen.score is not None:
+        ad["score"] = chosen.score
+    if visit.request.explain:
+        ad["evidence"] = chosen.evidence or {}
+    return ad
+
+
+def about_visit(visit: Visit) -> dict[str, Any]:
+    about = {"arm": visit.arm, "degraded": visit.degraded}
+    return {name: value for name, value in about.items() if value}
+
+
 def _response_body(decision: Decision, track: bool) -> dict[str, Any]:
     visit = decision.visit
-    ads = []
-    for chosen in decision.ads:
-        ad = creative(chosen.ad)
-        ad["reason"] = chosen.reason
-        if chosen.score is not None:
-            ad["score"] = chosen.score
-        if visit.request.explain:
-            ad["evidence"] = chosen.evidence or {}
-        ads.append(ad | tracking_links(visit, chosen) if track else ad)
     body: dict[str, Any] = {
-        "ads": ads,
+        "ads": [
+            pushed_ad(visit, chosen) | (tracking_links(visit, chosen) if track else {})
+            for chosen in decision.ads
+        ],
         "lastClick": visit.last_click and _last_click(*visit.last_click),
+        **about_visit(visit),
     }
-    if visit.arm:
-        body["arm"] = visit.arm
-    if visit.degraded:
-        body["degraded"] = True
     if visit.request.explain:
         body["dropped"] = [{"adId": ad, "rule": rule} for ad, rule in decision.dropped.items()]
         body["sharedAddress"] = visit.shared

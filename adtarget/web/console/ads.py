@@ -9,7 +9,7 @@ from wtforms import SelectField, StringField
 from wtforms.validators import AnyOf
 
 from adtarget.domain import values
-from adtarget.domain.ads import AD_FIELDS, REQUIRED_AD_FIELDS, Ad, ad_fields
+from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields
 from adtarget.domain.billing import Account, schedule_refusal
 from adtarget.domain.errors import Invalid, Problem
 from adtarget.domain.fields import parse_field
@@ -40,13 +40,14 @@ _FIELD_LABELS = {
     "url": "Landing page",
     "dailyBudget": "Daily budget",
     "dailyCap": "Daily cap",
+    "campaignId": "Campaign",
 }
 _ENCODINGS = ["utf-8", "gbk", "cp1252", "utf-16"]
 
 _ad_inputs = {
     name: SelectField("Status", choices=["active", "paused"])
     if name == "status"
-    else text_input(field, _FIELD_LABELS.get(name, name.capitalize()), name in REQUIRED_AD_FIELDS)
+    else text_input(field, _FIELD_LABELS.get(name, name.capitalize()), name in ("adId", "adHy"))
     for name, field in AD_FIELDS.items()
 }
 AdForm: type[Form] = type("AdForm", (Form,), _ad_inputs)
@@ -126,7 +127,7 @@ def upload() -> Response:
     # The form's default is no choice of the user's, so it gives way to a byte-order mark.
     encoding = None if form.encoding.data == form.encoding.default else form.encoding.data
     file, options = form.file.data, Options(app.settings, encoding=encoding, sheet=form.sheet.data)
-    loader, counts = AdLoader(app.adverts, app.feed, app.clock.zone), LoadCounts()
+    loader, counts = AdLoader(app.adverts, app.feed), LoadCounts()
     try:
         with sources.reading(file.stream, file.filename, loader.schema, options) as reading:
             load(loader, counts, file.filename, reading.records)

@@ -3,7 +3,7 @@
 from flask import request
 from werkzeug import Response
 
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.visit import AdRequest, Page
 from adtarget.domain import times, visitors
 from adtarget.domain.fields import parse_field
 from adtarget.domain.history import History
@@ -30,8 +30,9 @@ def visitor() -> Response:
     pushes = {}
     for name in app.decider.strategies:
         # `explain` is slow, and only `best` needs it to give evidence.
-        visit.request = ad_request._replace(strategy=name, explain=name == "best")
-        pushes[name] = app.decider.choose(visit).ads
+        alone = visit.for_slot(ad_request._replace(strategy=name, explain=name == "best"))
+        alone.page = Page()
+        pushes[name] = app.decider.choose(alone).ads
     row = describe(key, history) if history != History() else None
     return render_page(
         "visitor", key=key, row=row, pushes=pushes, shared=visit.shared, find=app.catalogue.get

@@ -3,7 +3,6 @@
 import secrets
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -50,16 +49,14 @@ def bid() -> Response:
         return json_response({"error": str(problem), "field": problem.field}, 400)
     visit = app.decider.visit(_ad_request(asked))
     seats: dict[str, list[Part]] = {}
-    taken: set[str] = set()
     reason = None
     for slot in asked["imp"]:
         if reason := _slot_refusal(asked, slot):
             continue
         placement, rule = _or_none(values.name, slot.get("tagid")), partial(_refusal, asked, slot)
-        ad_request = visit.request._replace(placement=placement, excluded=taken, slot_rule=rule)
-        decision = app.decider.choose(replace(visit, request=ad_request))
+        ad_request = visit.request._replace(placement=placement, slot_rule=rule)
+        decision = app.decider.choose(visit.for_slot(ad_request))
         for chosen in decision.ads:
-            taken.add(chosen.ad.id)
             seats.setdefault(chosen.ad.merchant, []).append(
                 _bid(asked, slot, decision.visit, chosen)
             )
@@ -78,6 +75,7 @@ def _ad_request(asked: Part) -> AdRequest:
         ip=_or_none(visitors.address, device.get("ip") or device.get("ipv6")),
         user_id=_or_none(values.name, user.get("buyeruid") or user.get("id")),
         limit=1,
+        by_priority=True,
         page=_or_none(values.text, asked.get("site", {}).get("page")),
         words=_or_none(values.text, asked.get("site", {}).get("search")),
         area=device.get("geo", {}).get("city"),
@@ -142,7 +140,8 @@ def _bid(asked: Part, slot: Part, visit: Visit, chosen: Candidate) -> Part:
 
 def _price(ad: Ad) -> Decimal:
     """What a thousand impressions are expected to earn."""
-    return round(ad.money * Decimal(str(app.settings.click_rate)) * 1000, 6)
+    chance = app.decider.priorities.auction.chance(ad, app.settings.click_rate)
+    return round(ad.bid * Decimal(str(chance)) * 1000, 6)
 
 
 def _within(categories: Iterable[str], listed: Iterable[str]) -> bool:

@@ -1,6 +1,5 @@
 """The tracking links: making them, and what happens when a browser opens one."""
 
-import secrets
 from base64 import b64decode
 from contextlib import suppress
 
@@ -12,9 +11,9 @@ from adtarget.billing.invalid_traffic import crawlers, too_fast
 from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.visit import Visit
 from adtarget.domain import limits
-from adtarget.domain.billing import Deal
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.tracking.links import Offer
+from adtarget.tracking.offers import cut_url
 from adtarget.web import browser
 from adtarget.web.context import app
 from adtarget.web.openapi import Routes
@@ -30,26 +29,11 @@ def public_url() -> str:
 
 
 def tracking_links(visit: Visit, chosen: Candidate, test: bool = False) -> dict[str, str]:
-    ad_request = visit.request
-    offer = Offer(
-        secrets.token_hex(12), visit.now, chosen.ad.id, consent=ad_request.consent, test=test
-    )
-    offer = offer.replace(placement=ad_request.placement, strategy=chosen.reason, arm=visit.arm)
-    offer = offer.replace(
-        deal=Deal.of(chosen.ad).replace(undeclared=ad_request.from_tag),
-        in_app=ad_request.in_app,
-        from_tag=ad_request.from_tag,
-    )
-    if ad_request.consent:
-        # Long text is left out or cut, since the link has to fit in a request line.
-        query_fits = len((ad_request.words or "").encode()) <= limits.ID_BYTES
-        offer = offer.replace(
-            ip=ad_request.ip,
-            user_id=ad_request.user_id,
-            query=ad_request.words if query_fits else None,
-            page=_cut(ad_request.page),
-        )
-    base, token = public_url(), app.links.token(offer)
+    return links_of(app.links.token(app.offers.offer(visit, chosen, test)))
+
+
+def links_of(token: str) -> dict[str, str]:
+    base = public_url()
     return {"clickUrl": f"{base}/c/{token}", "impressionUrl": f"{base}/i/{token}"}
 
 
@@ -86,10 +70,6 @@ def _accept_tails(state: BlueprintSetupState) -> None:
     state.app.add_url_rule("/i/<path:token>", "tracking.impression")
 
 
-def _cut(url: str | None) -> str | None:
-    return url and url.encode()[: limits.PAGE_URL_BYTES].decode(errors="ignore")
-
-
 def _record(kind: str, token: str) -> Offer:
     offer = app.links.offer(token)
     if offer is None:
@@ -99,7 +79,7 @@ def _record(kind: str, token: str) -> Offer:
     flag = browser.not_a_person() or crawlers.flag_for(agent, offer.in_app)
     if kind == "click" and offer.from_tag:
         flag = flag or too_fast.refusal(offer.time, now, app.settings.fastest_click)
-    page = offer.page or _cut(browser.header_text("Referer", limits.PAGE_URL_BYTES))
+    page = offer.page or cut_url(browser.header_text("Referer", limits.PAGE_URL_BYTES))
     event = offer.event(kind, now, flag).replace(user_agent=agent, link=page)
     if not (event.ip or event.user_id):
         event = event.replace(ip=peer)

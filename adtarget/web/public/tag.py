@@ -10,6 +10,7 @@ from adtarget.domain.warnings import warn
 from adtarget.tracking.placement_names import OTHER, PLAIN
 from adtarget.web import browser
 from adtarget.web.api.push import SlotQuery, decide
+from adtarget.web.context import app
 from adtarget.web.openapi import Routes
 from adtarget.web.public.links import tracking_links
 from adtarget.web.schemas import Parsed, Query
@@ -45,10 +46,13 @@ def script() -> Response:
 def serve() -> Response:
     """Ads for the visitor who is asking"""
     query: dict[str, Any] = {"limit": 3} | _query.load()
-    if not PLAIN.fullmatch(query.get("placement", OTHER)):
+    placement = query.get("placement", OTHER)
+    if not (PLAIN.fullmatch(placement) or app.catalogue.placements.get(placement)):
         warn(f'a placement is up to 64 letters, digits and . / - _; this one counts as "{OTHER}"')
         query["placement"] = OTHER
-    decision = decide(AdRequest(ip=browser.client_address(), from_tag=True, **query))
+    decision = decide(
+        AdRequest(ip=browser.client_address(), from_tag=True, by_priority=True, **query)
+    )
     shown = [(one.ad, tracking_links(decision.visit, one)) for one in decision.ads]
     headers = {"Cache-Control": "no-store", "Content-Security-Policy": _POLICY}
     headers["X-Content-Type-Options"] = "nosniff"

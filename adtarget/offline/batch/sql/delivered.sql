@@ -5,7 +5,7 @@ SELECT coalesce(l.merchant, f.merchant, ads.merchant, '') AS merchant, l.ad_id, 
        count(CASE WHEN l.type = 'click' AND l.is_person AND NOT l.is_invalid THEN 1 END) AS first_clicks,
        count(CASE WHEN l.type = 'click' AND l.unbilled IS NULL THEN 1 END) AS billed,
        sum(CAST(CASE WHEN l.unbilled IS NULL THEN coalesce(l.amount, '0') ELSE '0' END
-                AS DECIMAL(18, 6))) AS spend
+                AS DECIMAL(24, 9))) AS spend
 FROM ledger AS l
 LEFT JOIN former_owners AS f
        ON f.ad_id = l.ad_id AND l.arrived > f.owned_since AND l.arrived <= f.owned_until

@@ -1,0 +1,114 @@
+"""Decides whether a campaign may make another offer now, given its budgets and its goal.
+
+Each budget, and the goal, has a line: its amount times the share of its period's expected traffic
+that has gone by. A campaign takes part while it is behind every line. So it needs no tuning, and
+after an outage it catches up by itself.
+"""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from decimal import Decimal
+from functools import lru_cache
+from typing import NamedTuple
+
+from adtarget.billing.campaign_spend import CampaignSpend
+from adtarget.billing.traffic_shape import TrafficShape
+from adtarget.domain import times
+from adtarget.domain.billing import ZERO, unit_cost
+from adtarget.domain.campaign_account import CampaignAccount
+from adtarget.domain.campaigns import CPC, CPM, DAILY, Campaign
+
+# The line runs a little ahead, so that a slow last hour does not leave the goal short.
+_AHEAD = 1.02
+_AT_THE_START = 0.01
+
+
+class Offering(NamedTuple):
+    """What one more offer would mean."""
+
+    price: Decimal
+    click_rate: float
+    on_page: int = 0
+    """The campaign's ads in this answer, which are not yet counted as outstanding."""
+
+
+class Limit(NamedTuple):
+    name: str
+    amount: float
+    used: float
+    start: int | None
+    end: int | None
+
+
+class Pacer:
+    def __init__(self, spend: CampaignSpend, clock: times.Clock) -> None:
+        self.spend = spend
+        self.shape = TrafficShape(clock)
+        self._clock = clock
+        self._periods = lru_cache(8)(self._day_and_month)
+
+    def refusal(self, campaign: Campaign, offering: Offering, now: int, day: str) -> str | None:
+        if not campaign.is_limited:
+            return None
+        account = self.spend.account_of(campaign.id)
+        is_paid_for_today = campaign.pricing == DAILY and account.days.get(day)
+        charge = ZERO if is_paid_for_today else unit_cost(campaign.pricing, offering.price)
+        if account.has_met_goal(campaign):
+            return "goal"
+        if budget := account.limit_passed(campaign, day, charge):
+            return budget
+        offers = self.spend.outstanding(campaign.id, now) + offering.on_page
+        # Only clicks and impressions cost more as more offers are made.
+        chance = {CPC: offering.click_rate, CPM: 1}.get(campaign.pricing, 0)
+        for limit in self.limits(campaign, account, day):
+            step, likely = (1, 1) if limit.name == "goal" else (float(charge), chance)
+            committed = limit.used + offers * step * likely
+            # The margin absorbs the rounding of floats.
+            if likely and step and committed > limit.amount - step * likely / 2:
+                return limit.name
+            if likely and campaign.pacing == "even":
+                line = self.line(limit, campaign, now) * _AHEAD - step / 2
+                if committed >= max(line, step, limit.amount * _AT_THE_START):
+                    return "pacing"
+        return None
+
+    def lag(self, campaign: Campaign, now: int, day: str) -> float:
+        """How far it is behind its line, as a share of what is left for it to deliver."""
+        limits = self.limits(campaign, self.spend.account_of(campaign.id), day)
+        lags = (
+            (self.line(limit, campaign, now) - limit.used) / (limit.amount - limit.used)
+            for limit in limits
+            if limit.used < limit.amount
+        )
+        return min(lags, default=0.0)
+
+    def line(self, limit: Limit, campaign: Campaign, now: int) -> float:
+        """How much of the limit should be used by now. With no period, all of it may be."""
+        if limit.start is None or limit.end is None:
+            return limit.amount
+        return limit.amount * self.shape.share_gone(limit.start, limit.end, now, campaign.hours)
+
+    def limits(self, campaign: Campaign, account: CampaignAccount, day: str) -> Iterator[Limit]:
+        start, end = campaign.start or campaign.created, campaign.end
+        if campaign.goal is not None:
+            yield Limit("goal", campaign.goal, account.impressions, start, end)
+        if campaign.budget is not None:
+            yield Limit("budget", float(campaign.budget), float(account.total), start, end)
+        today, month = self._periods(day)
+        for name, amount, (first, last) in (
+            ("monthlyBudget", campaign.monthly_budget, month),
+            ("dailyBudget", campaign.daily_budget, today),
+        ):
+            if amount is not None:
+                used = account.days.get(day, 0) if name == "dailyBudget" else account.in_month(day)
+                period = max(first, start or first), min(last, end or last)
+                yield Limit(name, float(amount), float(used), *period)
+
+    def _day_and_month(self, day: str) -> tuple[tuple[int, int], tuple[int, int]]:
+        today, start_of = date.fromisoformat(day), self._clock.start_of
+        first = today.replace(day=1)
+        next_first = (first + timedelta(31)).replace(day=1)
+        return (
+            (start_of(today), start_of(today + timedelta(1))),
+            (start_of(first), start_of(next_first)),
+        )

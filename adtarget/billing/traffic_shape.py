@@ -1,0 +1,41 @@
+"""How the site's traffic is spread over the week, which is the shape of every pacing line."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from adtarget.domain.hours import WEEK_MINUTES, open_minutes
+from adtarget.domain.times import Clock
+
+WEEK_HOURS = 168
+
+
+class TrafficShape:
+    def __init__(self, clock: Clock, by_hour: Sequence[float] = (1,) * WEEK_HOURS) -> None:
+        """`by_hour` has the slots expected in each local hour of the week, from Monday 00:00."""
+        self.by_hour = by_hour
+        self._wall_minutes = lru_cache(4096)(clock.wall_minutes)
+        self._running_total = lru_cache(256)(self._add_up)
+
+    def expected(self, start: int, end: int, hours: tuple[str, ...] = ()) -> float:
+        """The slots expected between two times, within a campaign's `hours` if it has any."""
+        return max(0.0, self._until(end, hours) - self._until(start, hours))
+
+    def share_gone(self, start: int, end: int, now: int, hours: tuple[str, ...] = ()) -> float:
+        """Of the traffic expected from `start` to `end`, the part that comes before `now`."""
+        whole = self.expected(start, end, hours)
+        return min(1.0, self.expected(start, now, hours) / whole) if whole else 1.0
+
+    def _until(self, moment: int, hours: tuple[str, ...]) -> float:
+        totals = self._running_total(hours)
+        weeks, minutes = divmod(self._wall_minutes(moment), WEEK_MINUTES)
+        before, after = totals[int(minutes) : int(minutes) + 2].tolist()
+        return float(weeks * totals[-1] + before + (after - before) * (minutes % 1))
+
+    def _add_up(self, hours: tuple[str, ...]) -> NDArray[np.float64]:
+        by_minute = np.repeat(np.asarray(self.by_hour, float) / 60, 60)
+        if hours:
+            by_minute *= np.frombuffer(open_minutes(hours), np.uint8)
+        return np.concatenate([[0], np.cumsum(by_minute)])

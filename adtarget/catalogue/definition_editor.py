@@ -1,0 +1,71 @@
+"""Changes to campaigns, placements, segments and merchants: stored, and then announced."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Generic
+
+from adtarget.catalogue import checks
+from adtarget.catalogue.definitions import Definitions
+from adtarget.catalogue.index import Catalogue
+from adtarget.domain import times
+from adtarget.domain.definitions import D, Kind
+from adtarget.domain.errors import Invalid
+from adtarget.storage.tables.feed import ChangeFeed
+
+
+@dataclass(frozen=True)
+class DefinitionEditor(Generic[D]):
+    definitions: Definitions[D]
+    catalogue: Catalogue
+    feed: ChangeFeed
+    clock: times.Clock
+    strategies: Collection[str]
+
+    @property
+    def kind(self) -> Kind[D]:
+        return self.definitions.table.kind
+
+    def replace(self, item_id: str, fields: Mapping[str, object]) -> tuple[D, bool]:
+        """Returns the definition, and whether it is new."""
+        held = self._stored(item_id)
+        item = self.prepare({**fields, self.kind.id_field: item_id}, held)
+        self.definitions.table.put([item])
+        self.announce([item_id])
+        return item, held is None
+
+    def merge(self, item_id: str, fields: Mapping[str, object]) -> D | None:
+        """Change the given fields alone; a blank one clears. None if there is no such one."""
+        if (held := self._stored(item_id)) is None:
+            return None
+        item = self.prepare({**held, **fields, self.kind.id_field: item_id}, held)
+        self.definitions.table.put([item], only={item_id: fields.keys()})
+        self.announce([item_id])
+        return item
+
+    def delete(self, item_id: str) -> bool:
+        existed = self._stored(item_id) is not None
+        checks.check_unused(self.definitions.get_fresh(item_id), self.catalogue)
+        self.definitions.table.delete(item_id)
+        self.announce([item_id])
+        return existed
+
+    def prepare(self, fields: Mapping[str, object], held: Mapping[str, object] | None) -> D:
+        """Parse and check all of a definition's fields. `held` is its row, unless it is new."""
+        if held is None and len(self.definitions) >= self.kind.most:
+            reason = f"is new, and there may be at most {self.kind.most:,} {self.definitions.topic}"
+            raise Invalid(self.kind.id_field, reason)
+        if "created" in self.kind.fields:
+            fields = {**fields, "created": (held or {}).get("created") or self.clock.now()}
+        item: D = checks.checked(
+            self.definitions.table.parse(fields), self.catalogue, self.strategies
+        )
+        return item
+
+    def announce(self, ids: Collection[str]) -> int:
+        """Returns the change's place in the feed."""
+        sequence = self.feed.publish(self.definitions.topic, ids)
+        self.definitions.update(ids)
+        return sequence
+
+    def _stored(self, item_id: str) -> dict[str, str] | None:
+        return self.definitions.table.stored_fields([item_id]).get(item_id)

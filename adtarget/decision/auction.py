@@ -1,0 +1,56 @@
+"""Ranks bids by expected revenue, and sets their prices."""
+
+from collections.abc import Iterable, Sequence
+from decimal import ROUND_CEILING, Decimal
+from typing import NamedTuple
+
+from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.visit import Visit
+from adtarget.domain.ads import Ad
+from adtarget.domain.billing import money_text
+from adtarget.domain.campaigns import CPA, CPC, CPM
+
+_MICRO = Decimal("0.000001")
+
+
+class Bid(NamedTuple):
+    candidate: Candidate
+    chance: Decimal
+    """How many times one impression is expected to earn the ad's price."""
+    worth: Decimal
+
+
+class Auction:
+    def __init__(self, conversion_rate: float) -> None:
+        self._conversion_rate = conversion_rate
+
+    def chance(self, ad: Ad, click_rate: float) -> float:
+        by_pricing = {CPC: click_rate, CPM: 0.001, CPA: click_rate * self._conversion_rate}
+        return by_pricing.get(ad.pricing, 0)
+
+    def bid(self, candidate: Candidate, visit: Visit) -> Bid:
+        chance = Decimal(f"{self.chance(candidate.ad, visit.click_rate_of(candidate.ad)):.9g}")
+        return Bid(candidate, chance, candidate.ad.bid * chance)
+
+    def ranked(self, candidates: Iterable[Candidate], visit: Visit) -> list[Bid]:
+        """Equal bids go by id, so that the order in which they came makes no difference."""
+        bids = (self.bid(candidate, visit) for candidate in candidates)
+        return sorted(bids, key=lambda bid: (-bid.worth, bid.candidate.ad.id))
+
+
+def priced(bids: Sequence[Bid], place: int, visit: Visit) -> Candidate:
+    """The candidate in that place, at the price that the placement's kind of auction gives."""
+    candidate, chance, _ = bids[place]
+    if visit.placement.auction == "first" or not chance:
+        return candidate
+    ad = candidate.ad
+    floor = visit.placement.floor(ad.pricing)
+    below = (
+        bid for bid in bids[place + 1 :] if bid.worth and bid.candidate.ad.merchant != ad.merchant
+    )
+    if (rival := next(below, None)) is None:
+        return candidate._replace(price=floor)
+    enough = (rival.worth / chance).quantize(_MICRO, ROUND_CEILING)
+    return candidate._replace(
+        price=min(ad.bid, max(Decimal(money_text(enough)), floor or Decimal(0)))
+    )

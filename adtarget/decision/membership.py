@@ -1,0 +1,51 @@
+"""Which segments a visitor is in. It is worked out from their rows, when a campaign asks."""
+
+from collections.abc import Callable, Collection, Iterator
+
+from adtarget.catalogue.index import Catalogue
+from adtarget.domain import times
+from adtarget.domain.history import Action
+from adtarget.domain.segments import Clause
+
+
+class Membership:
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        now: int,
+        recent: Callable[[str, int], Iterator[Action]] | None,
+        listed_in: Collection[str],
+    ) -> None:
+        """`recent` gives the actions of a type since a time. It is None for an unknown visitor."""
+        self._catalogue = catalogue
+        self._now = now
+        self._recent = recent
+        self._listed_in = listed_in
+        self._known: dict[str, bool] = {}
+
+    def has(self, name: str) -> bool:
+        if name not in self._known:
+            self._known[name] = self._is_member(name)
+        return self._known[name]
+
+    def _is_member(self, name: str) -> bool:
+        segment = self._catalogue.segments.get(name)
+        if not (segment and self._recent):
+            return False
+        if not segment.has_rule:
+            return name in self._listed_in
+        return all(map(self._meets, segment.all)) and not any(map(self._meets, segment.none))
+
+    def _meets(self, clause: Clause) -> bool:
+        since = self._now - int(clause.days * times.DAY) if clause.days else 0
+        actions = self._recent(clause.type, since) if self._recent else ()
+        # A purchase with a negative quantity is a return.
+        kept = (one for one in actions if clause.type != "purchase" or one.value >= 0)
+        return any(self._is_about(clause, action.subject) for action in kept)
+
+    def _is_about(self, clause: Clause, ad_id: str) -> bool:
+        ad = self._catalogue.get(ad_id)
+        wanted = (clause.industry, ad and ad.industry), (clause.merchant, ad and ad.merchant)
+        return clause.ad_id in (None, ad_id) and all(
+            not name or name.casefold() == (own or "").casefold() for name, own in wanted
+        )

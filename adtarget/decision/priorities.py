@@ -1,0 +1,151 @@
+"""Fills a slot in the order of priorities: sponsorship, guaranteed, auction, fallback and house."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from heapq import merge
+from itertools import chain, count, islice
+from random import Random
+
+from adtarget.catalogue.index import Catalogue
+from adtarget.decision import auction
+from adtarget.decision.campaign_index import CampaignIndex
+from adtarget.decision.campaign_rules import targeting_refusal
+from adtarget.decision.scoring import by_score
+from adtarget.decision.selection import EXPLAINED, Selection
+from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.strategies.fallback import most_profitable
+from adtarget.domain.ads import Ad
+from adtarget.domain.campaigns import AUCTION, GUARANTEED, HOUSE, SPONSORSHIP, Campaign
+from adtarget.domain.settings import Settings
+
+_PROPOSED_BIDS = 50
+"""Beyond the slot's places, how many of the strategy's ads are in the auction."""
+_RIVAL_CAMPAIGNS = 5
+_SPONSORS = 20
+# Multiples of this spread evenly between 0 and 1, so a share is met closely over few slots.
+_GOLDEN_RATIO = 0.6180339887498949
+
+
+class Priorities:
+    def __init__(self, catalogue: Catalogue, settings: Settings, random: Random) -> None:
+        self.auction = auction.Auction(settings.conversion_rate)
+        self.index = CampaignIndex(
+            catalogue, lambda ad: float(ad.bid) * self.auction.chance(ad, settings.click_rate)
+        )
+        self._catalogue = catalogue
+        self._random = random
+        self._slots_of = lru_cache(1000)(lambda placement: count(random.randrange(1000)))
+
+    def fill(self, slot: Selection, proposed: Iterable[Candidate]) -> None:
+        request = slot.visit.request
+        self._fill_sponsorship(slot)
+        self._fill_in_turn(slot, GUARANTEED)
+        if slot.places_left or request.explain:
+            bidders = (one for one in proposed if one.ad.priority == AUCTION)
+            has_any = self._fill_by_worth(slot, bidders)
+            if request.fallback and request.candidates is None and (request.auction or not has_any):
+                self._fill_from_fallback(slot)
+        self._fill_in_turn(slot, HOUSE)
+
+    def _fill_sponsorship(self, slot: Selection) -> None:
+        sponsors = list(islice(self._campaigns(slot, SPONSORSHIP), _SPONSORS))
+        if not sponsors:
+            return
+        shares = [1 if campaign.share is None else campaign.share for campaign, _ in sponsors]
+        # Where more than the whole was sold, each gives up the same part of its share.
+        turn = next(self._slots_of(slot.visit.request.placement))
+        point = (turn * _GOLDEN_RATIO % 1) * max(1, sum(shares))
+        for share, (_, ads) in zip(shares, sponsors, strict=True):
+            if 0 <= point < share:
+                slot.fill(ads)
+            for candidate in ads:
+                slot.drop(candidate, "share")
+            point -= share
+
+    def _fill_in_turn(self, slot: Selection, priority: str) -> None:
+        explain = slot.visit.request.explain
+        if not (slot.places_left or explain):
+            return
+        campaigns: Iterable[tuple[Campaign, list[Candidate]]] = self._campaigns(slot, priority)
+        if priority == HOUSE:
+            some = list(islice(campaigns, slot.places_left + _SPONSORS))
+            campaigns = self._random.sample(some, len(some))
+        for _, ads in islice(campaigns, EXPLAINED):
+            slot.fill(ads)
+            for candidate in ads:
+                slot.drop(candidate, "priority")
+            if not (slot.places_left or explain):
+                return
+
+    def _fill_by_worth(self, slot: Selection, proposed: Iterable[Candidate]) -> bool:
+        """Returns whether the strategy had any eligible ad."""
+        visit = slot.visit
+        eligible = iter(by_score(slot.eligible(proposed), visit, self._random))
+        if visit.request.candidates is not None:
+            self._fill_by_auction(slot, eligible)
+            return True
+        own = list(islice(eligible, slot.places_left + _PROPOSED_BIDS * visit.request.auction))
+        bought = self._bought(slot)
+        if visit.request.auction:
+            self._fill_by_auction(slot, chain(own, bought))
+        else:
+            # The strategy's order is kept, and a bought ad goes before the first that earns less.
+            ranked = (bid.candidate for bid in self.auction.ranked(bought, visit))
+            both = merge(
+                chain(own, eligible), ranked, key=lambda c: -self.auction.bid(c, visit).worth
+            )
+            slot.fill(both)
+        return bool(own)
+
+    def _bought(self, slot: Selection) -> list[Candidate]:
+        """The ads of the highest bidders that compete whatever the strategy proposes."""
+        wanted = slot.places_left + _RIVAL_CAMPAIGNS
+        found: list[Candidate] = []
+        merchants = set()
+        for campaign, ads in islice(self._campaigns(slot, AUCTION), EXPLAINED):
+            found += ads
+            merchants.add(campaign.merchant)
+            # By merchant, since a second price is set by another merchant's bid.
+            if len(merchants) >= wanted or len(found) >= wanted + _PROPOSED_BIDS:
+                break
+        return found
+
+    def _fill_from_fallback(self, slot: Selection) -> None:
+        if slot.places_left:
+            source = most_profitable(slot.visit, self._catalogue)
+            eligible = slot.eligible(one for one in source if one.ad.priority == AUCTION)
+            if slot.visit.request.auction:
+                self._fill_by_auction(slot, islice(eligible, slot.places_left + _PROPOSED_BIDS))
+            else:
+                slot.fill(by_score(eligible, slot.visit, self._random))
+
+    def _fill_by_auction(self, slot: Selection, eligible: Iterable[Candidate]) -> None:
+        once_each = {candidate.ad.id: candidate for candidate in reversed(list(eligible))}
+        bids = self.auction.ranked(once_each.values(), slot.visit)
+        lost_to = "outbid" if slot.places_left else "priority"
+        for place, bid in enumerate(bids):
+            if slot.places_left:
+                slot.offer_place(auction.priced(bids, place, slot.visit))
+            else:
+                slot.drop(bid.candidate, lost_to)
+
+    def _campaigns(
+        self, slot: Selection, priority: str
+    ) -> Iterator[tuple[Campaign, list[Candidate]]]:
+        """Those that want the slot, each with enough eligible ads to fill it."""
+        visit = slot.visit
+        for campaign in self.index.matching(priority, visit):
+            if visit.request.explain or not targeting_refusal(campaign, visit):
+                source = (Candidate(ad, priority) for ad in self._ads_of(campaign, slot))
+                if ads := list(islice(slot.eligible(source), max(1, slot.places_left))):
+                    yield campaign, ads
+
+    def _ads_of(self, campaign: Campaign, slot: Selection) -> Iterable[Ad]:
+        ads: Sequence[Ad] = self._catalogue.in_campaign(campaign.id)
+        if (allowed := slot.visit.request.candidates) is not None:
+            ads = [ad for ad in ads if ad.id in allowed]
+        if len(ads) < 2 or (campaign.priority == AUCTION and ads[0].bid != ads[-1].bid):
+            return ads
+        # They all pay the same, so they take turns.
+        first = self._random.randrange(len(ads))
+        return (ads[(first + n) % len(ads)] for n in range(len(ads)))

@@ -1,0 +1,124 @@
+"""A campaign: the terms, budgets and targeting that a merchant's ads share."""
+
+import re
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from adtarget.domain import limits, values
+from adtarget.domain.definitions import STATUS, Kind, money_field, time_field
+from adtarget.domain.errors import Invalid
+from adtarget.domain.fields import Field
+from adtarget.domain.hours import hours
+from adtarget.domain.key_values import KeyValues, key_values
+
+PRICINGS = CPC, CPM, CPA, DAILY = "cpc", "cpm", "cpa", "daily"
+PRIORITIES = SPONSORSHIP, GUARANTEED, AUCTION, HOUSE = (
+    "sponsorship",
+    "guaranteed",
+    "auction",
+    "house",
+)
+DEVICES = ("desktop", "phone", "tablet")
+
+_CAP = re.compile(r"(\d+) ?/ ?(\d*) ?(h|hours?|d|days?)", re.IGNORECASE)
+_CAP_FORM = 'must be like {"impressions": 3, "hours": 24}, or like 3/24h'
+
+
+class Cap(NamedTuple):
+    impressions: int
+    hours: int
+
+
+class Campaign(NamedTuple):
+    id: str
+    merchant: str
+    name: str | None = None
+    status: str = "active"
+    start: int | None = None
+    end: int | None = None
+    pricing: str = CPC
+    price: Decimal | None = None
+    priority: str = AUCTION
+    share: float | None = None
+    goal: int | None = None
+    budget: Decimal | None = None
+    monthly_budget: Decimal | None = None
+    daily_budget: Decimal | None = None
+    pacing: str = "even"
+    cap: Cap | None = None
+    countries: tuple[str, ...] = ()
+    areas: tuple[str, ...] = ()
+    placements: tuple[str, ...] = ()
+    devices: tuple[str, ...] = ()
+    hours: tuple[str, ...] = ()
+    key_values: KeyValues | None = None
+    segments: tuple[str, ...] = ()
+    excluded_segments: tuple[str, ...] = ()
+    created: int | None = None
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether it has a budget or a goal."""
+        return (self.goal, self.budget, self.monthly_budget, self.daily_budget) != (None,) * 4
+
+
+def _cap(value: object) -> Cap:
+    given = values.structure(value)
+    if isinstance(given, str) and (found := _CAP.fullmatch(given.strip())):
+        length = int(found[2] or 1) * (24 if found[3].lower().startswith("d") else 1)
+        given = {"impressions": found[1], "hours": length}
+    if not (isinstance(given, dict) and given.keys() == {"impressions", "hours"}):
+        raise ValueError(_CAP_FORM)
+    try:
+        return Cap(
+            values.integer(0, 100)(given["impressions"]), values.integer(1, 2400)(given["hours"])
+        )
+    except ValueError:
+        raise ValueError("must have 0 to 100 impressions, in 1 to 2,400 hours") from None
+
+
+def _devices(value: object) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(values.one_of(*DEVICES), values.names(value))))
+
+
+def _campaign(**fields: Any) -> Campaign:
+    campaign = Campaign(**fields)
+    if campaign.goal is not None and campaign.end is None:
+        raise Invalid("end", "is required for a campaign with a goal")
+    for key, wanted in (campaign.key_values or {}).items():
+        if not wanted:
+            raise Invalid("keyValues", "has no value for this key, so nothing could match", key)
+    return campaign
+
+
+_FIELDS = {
+    "campaignId": Field("id", values.name, "The campaign's id."),
+    "comp": Field("merchant", values.name, "The merchant who pays."),
+    "name": Field("name", values.name, "A name for people."),
+    "status": STATUS,
+    "start": time_field("start", "When delivery starts."),
+    "end": time_field("end", "When it ends. A bare day is included."),
+    "pricing": Field("pricing", values.one_of(*PRICINGS), "`cpc`, `cpm`, `cpa` or `daily`."),
+    "price": money_field("price", "For a click, a thousand impressions, a conversion or a day."),
+    "priority": Field(
+        "priority", values.one_of(*PRIORITIES), "`sponsorship`, `guaranteed`, `auction` or `house`."
+    ),
+    "share": Field("share", values.share, "A sponsorship's part of the slots.", "number"),
+    "goal": Field("goal", values.integer(0), "The impressions owed by `end`.", "integer"),
+    "budget": money_field("budget", "The most to bill in all."),
+    "monthlyBudget": money_field("monthly_budget", "The most to bill in a local month."),
+    "dailyBudget": money_field("daily_budget", "The most to bill in a local day."),
+    "pacing": Field("pacing", values.one_of("even", "asap"), "`even` or `asap`."),
+    "cap": Field("cap", _cap, "`impressions` for each visitor in `hours`.", "object", Cap._asdict),
+    "countries": Field("countries", values.names, "Only visitors with this `ipCountry`.", "array"),
+    "areas": Field("areas", values.names, "Only visitors with this `ipArea`.", "array"),
+    "placements": Field("placements", values.names, "The placements that it bought.", "array"),
+    "devices": Field("devices", _devices, "`desktop`, `phone` or `tablet`.", "array"),
+    "hours": Field("hours", hours, "Local times, as in `Mon-Fri 09:00-17:00`.", "array"),
+    "keyValues": Field("key_values", key_values, "For every key, one of its values.", "object"),
+    "segments": Field("segments", values.names, "Only visitors in one of these.", "array"),
+    "excludedSegments": Field("excluded_segments", values.names, "No one in these.", "array"),
+    "created": time_field("created", "Set by the server. With no `start`, pacing begins here."),
+}
+
+CAMPAIGN = Kind("campaign", _FIELDS, _campaign, limits.CAMPAIGNS, required=("comp",))

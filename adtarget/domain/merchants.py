@@ -1,0 +1,32 @@
+"""A merchant's own settings. One that was never declared works with the defaults."""
+
+from typing import NamedTuple
+
+from adtarget.domain import values
+from adtarget.domain.definitions import STATUS, Kind
+from adtarget.domain.fields import Field
+
+
+class Merchant(NamedTuple):
+    id: str
+    name: str | None = None
+    address: str | None = None
+    status: str = "active"
+    review: bool = True
+    prepaid: bool = False
+    attribution_days: int = 7
+
+
+_FIELDS = {
+    "comp": Field("id", values.name, "The merchant, as ads name it."),
+    "name": Field("name", values.name, "Its legal name."),
+    "address": Field("address", values.text, "Its postal address."),
+    "status": STATUS,
+    "review": Field("review", values.boolean, "Its own edits wait for approval.", "boolean"),
+    "prepaid": Field("prepaid", values.boolean, "It stops when its credit is used.", "boolean"),
+    "attributionDays": Field(
+        "attribution_days", values.integer(1, 90), "How long a click earns an order.", "integer"
+    ),
+}
+
+MERCHANT = Kind("merchant", _FIELDS, Merchant, most=100_000)

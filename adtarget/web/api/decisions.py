@@ -1,0 +1,152 @@
+"""POST /v1/decisions: fills all the slots of a page, with one read of the visitor."""
+
+from typing import Any
+
+from flask import Response
+from marshmallow import Schema, fields, validate
+
+from adtarget.app.keys import AD_SERVER
+from adtarget.decision.decider import Decision
+from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.visit import AdRequest, Visit
+from adtarget.domain import limits, values, visitors
+from adtarget.domain.errors import Invalid, shorten
+from adtarget.domain.warnings import warn
+from adtarget.web.api.push import Dropped, PushedAd, about_visit, pushed_ad, start_visit
+from adtarget.web.auth import open_to
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+from adtarget.web.public.links import links_of
+from adtarget.web.schemas import Answer, Body, Parsed
+
+routes = Routes("decisions", __name__, description="Ads for a whole page, by priority and auction.")
+
+
+def _optional(parse: Any, about: str, json_type: str = "string", **options: Any) -> Parsed:
+    return Parsed(parse, about, json_type, allow_none=True, **options)
+
+
+def _candidates(value: object) -> dict[str, float | None]:
+    if not isinstance(value, list):
+        raise ValueError('must be a list of ids, or of objects like {"adId": "a", "quality": 0.8}')
+    if len(value) > limits.SLOT_CANDIDATES:
+        raise ValueError(f"may hold at most {limits.SLOT_CANDIDATES:,} ads")
+    found: dict[str, float | None] = {}
+    for item in value:
+        given = item if isinstance(item, dict) else {"adId": item}
+        if "adId" not in given or given.keys() - {"adId", "quality"}:
+            raise ValueError("must each have an adId, and may have a quality")
+        ad_id, quality = values.name(given["adId"]), given.get("quality")
+        try:
+            quality = None if quality is None else values.share(quality)
+        except ValueError as error:
+            raise ValueError(f"has a quality that {error}") from None
+        # The best of an ad's mentions counts, so that their order makes no difference.
+        found[ad_id] = max((q for q in (quality, found.get(ad_id)) if q is not None), default=None)
+    return found
+
+
+class Slot(Body):
+    placement = _optional(values.name, "The placement's name.")
+    limit = _optional(
+        values.integer(1, 100), "How many ads; 1 by default.", "integer", data_key="count"
+    )
+    size = _optional(values.size, "Only ads that fit, as in `300x250`.")
+    strategy = _optional(values.name, "For this slot alone.")
+    candidates = _optional(_candidates, "Only these compete: ids, or `{adId, quality}`.", "list")
+
+
+class PageRequest(Body):
+    slots = fields.List(
+        fields.Nested(Slot),
+        required=True,
+        validate=validate.Length(1, limits.SLOTS, error="must hold {min} to {max} slots"),
+        error_messages={"required": "is required", "invalid": "must be a list"},
+    )
+    ip = _optional(visitors.address, "The visitor's address.")
+    user_id = _optional(
+        values.name, "The visitor's id. Give this, `ip` or both.", data_key="userId"
+    )
+    page = _optional(values.text, "The page's URL.", data_key="link")
+    words = _optional(values.text, "The page's text, or search words.", data_key="q")
+    area = _optional(values.name, "The visitor's area, if you know.", data_key="ipArea")
+    country = _optional(values.name, "The visitor's country, if you know.", data_key="ipCountry")
+    gender = _optional(values.name, "The visitor's gender, if you know.")
+    age = _optional(values.integer(0, 150), "The visitor's age, if you know.", "integer")
+    age_group = _optional(values.name, "The visitor's age group, if you know.", data_key="ageGroup")
+    consent = _optional(values.boolean, "`false` ignores the visitor.", "boolean")
+    in_app = _optional(values.boolean, "The ads are for an app.", "boolean", data_key="app")
+    viewing = _optional(values.names, "Ads on the page or in the cart.", "array")
+    excluded = _optional(values.names, "Ads to leave out.", "array", data_key="exclude")
+    strategy = _optional(values.name, "By default the placement's, or `ADTARGET_STRATEGY`.")
+    fallback = _optional(values.boolean, "`false` leaves out the fallback's ads.", "boolean")
+    explain = _optional(values.boolean, "Add click rates, and why each ad lost.", "boolean")
+
+
+class OfferedAd(PushedAd):
+    campaignId = fields.String(allow_none=True)
+    priority = fields.String()
+    pricing = fields.String()
+    price = fields.String(metadata={"description": "What it pays, for what its pricing counts."})
+    offerId = fields.String(metadata={"description": "Post it with an event, in place of a link."})
+    clickRate = fields.Float()
+
+
+class FilledSlot(Schema):
+    placement = fields.String(allow_none=True)
+    ads = fields.List(fields.Nested(OfferedAd), required=True)
+    dropped = fields.List(fields.Nested(Dropped))
+
+
+class FilledPage(Answer):
+    slots = fields.List(fields.Nested(FilledSlot), required=True)
+    degraded = fields.Boolean(metadata={"description": "Present if the store was down."})
+    arm = fields.String(metadata={"description": "The visitor's arm, during an experiment."})
+
+
+_EXAMPLE = {"ip": "11.11.11.1", "slots": [{"placement": "top"}, {"placement": "side", "count": 2}]}
+
+
+@routes.post("/v1/decisions")
+@routes.arguments(PageRequest(), example=_EXAMPLE)
+@routes.alt_response(200, schema=FilledPage, success=True)
+@open_to(AD_SERVER)
+def decide_page(given: dict[str, Any]) -> Response:
+    """Choose ads for every slot of a page"""
+    slots = [_without_nulls(slot) for slot in given.pop("slots")]
+    asked = AdRequest(limit=1, by_priority=True, auction=True, **_without_nulls(given))
+    if asked.consent and not (asked.ip or asked.user_id):
+        raise Invalid("ip", "or userId is required")
+    visit = start_visit(asked)
+    for ad_id in (ad_id for slot in slots for ad_id in slot.get("candidates", ())):
+        if not app.catalogue.get(ad_id):
+            warn(f'some candidates are not ads, and were left out, such as "{shorten(ad_id)}"')
+            break
+    decisions = [app.decider.choose(visit.for_slot(visit.request._replace(**s))) for s in slots]
+    return json_response({"slots": list(map(_filled, decisions))} | about_visit(visit))
+
+
+def _without_nulls(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _filled(decision: Decision) -> dict[str, Any]:
+    visit = decision.visit
+    slot: dict[str, Any] = {"placement": visit.request.placement}
+    slot["ads"] = [_offered(visit, chosen) for chosen in decision.ads]
+    if visit.request.explain:
+        slot["dropped"] = [
+            {"adId": ad.id, "rule": rule, "clickRate": visit.click_rate_of(ad)}
+            for ad_id, rule in decision.dropped.items()
+            if (ad := app.catalogue.get(ad_id))
+        ]
+    return slot
+
+
+def _offered(visit: Visit, chosen: Candidate) -> dict[str, Any]:
+    ad, offer = chosen.ad, app.offers.offer(visit, chosen)
+    token = app.links.token(offer)
+    terms = {"campaignId": ad.campaign_id, "priority": ad.priority, "pricing": ad.pricing}
+    terms |= {"price": offer.deal.price if offer.deal else None, "offerId": token}
+    rate = {"clickRate": visit.click_rate_of(ad)} if visit.request.explain else {}
+    return pushed_ad(visit, chosen) | terms | links_of(token) | rate
