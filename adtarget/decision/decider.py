@@ -73,14 +73,14 @@ class Decider:
         visit = Visit(
             request,
             now,
-            self.catalogue,
-            self.pacer,
-            self.settings.click_rate,
             self.current.snapshot,
             self.clock.day(now),
-            int(self.clock.wall_minutes(now)) % WEEK_MINUTES,
             self.locate,
-            self.spending.account_of,
+            catalogue=self.catalogue,
+            pacer=self.pacer,
+            click_rate=self.settings.click_rate,
+            week_minute=int(self.clock.wall_minutes(now)) % WEEK_MINUTES,
+            account_of=self.spending.account_of,
         )
         if not visit.is_known:
             return visit

@@ -85,21 +85,15 @@ class Page:
 
 
 @dataclass
-class Visit:
+class Visitor:
+    """A request, with what is known of its visitor. Training has this much of a past visit."""
+
     request: AdRequest
     now: int
-    catalogue: Catalogue
-    pacer: Pacer
-    click_rate: float
-    """The rate that is expected of every ad."""
     snapshot: Snapshot | None = None
     day: str = ""
     """Today's date, in the publisher's time zone."""
-    week_minute: int = 0
-    """By the local clock, from Monday 00:00."""
     locate: Callable[[str], Place] | None = None
-    account_of: Callable[[str], Account] = lambda ad_id: Account()
-    """What an ad has spent, by its id."""
     address: History | None = None
     user: History | None = None
     shared: bool = False
@@ -115,15 +109,6 @@ class Visit:
     """Actions before this time no longer target."""
     last_click: LastClick | None = None
     """The latest click on an ad that is in the catalogue."""
-    placement: Placement = UNDECLARED
-    page: Page = field(default_factory=Page)
-    """Shared by all the slots of one answer."""
-
-    def for_slot(self, request: AdRequest) -> "Visit":
-        """The same visitor and page, for another slot."""
-        slot = copy(self)
-        slot.request = request
-        return slot
 
     @property
     def is_known(self) -> bool:
@@ -221,15 +206,6 @@ class Visit:
     def impressions(self, ad: Ad) -> int:
         return self.own_row.impressions(self.day, ad.id) if self.own_row else 0
 
-    def click_rate_of(self, ad: Ad) -> float:
-        quality = self.request.candidates.get(ad.id) if self.request.candidates else None
-        return self.click_rate if quality is None else quality
-
-    @cached_property
-    def segments(self) -> Membership:
-        recent = self.recent if self.is_known else None
-        return Membership(self.catalogue, self.now, recent, listed_in=())
-
     @cached_property
     def place(self) -> Place:
         """From the request, or else from the address's row, GeoIP or the user's row."""
@@ -238,6 +214,38 @@ class Visit:
             places.append(self.locate(self.request.ip))
         places.append(_place_in(self.user))
         return Place(*(next(filter(None, known), None) for known in zip(*places, strict=True)))
+
+
+@dataclass(kw_only=True)
+class Visit(Visitor):
+    """A visitor, with what is for sale and what their page holds so far."""
+
+    catalogue: Catalogue
+    pacer: Pacer
+    click_rate: float
+    """The rate that is expected of every ad."""
+    week_minute: int = 0
+    """By the local clock, from Monday 00:00."""
+    account_of: Callable[[str], Account] = lambda ad_id: Account()
+    """What an ad has spent, by its id."""
+    placement: Placement = UNDECLARED
+    page: Page = field(default_factory=Page)
+    """Shared by all the slots of one answer."""
+
+    def for_slot(self, request: AdRequest) -> "Visit":
+        """The same visitor and page, for another slot."""
+        slot = copy(self)
+        slot.request = request
+        return slot
+
+    def click_rate_of(self, ad: Ad) -> float:
+        quality = self.request.candidates.get(ad.id) if self.request.candidates else None
+        return self.click_rate if quality is None else quality
+
+    @cached_property
+    def segments(self) -> Membership:
+        recent = self.recent if self.is_known else None
+        return Membership(self.catalogue, self.now, recent, listed_in=())
 
     def find_last_click(self) -> None:
         for click in self.recent("click"):

@@ -12,7 +12,7 @@ import numpy as np
 
 from adtarget.decision.models import features, ranker, trees
 from adtarget.decision.snapshots.snapshot import Array, Snapshot, SnapshotWriter
-from adtarget.decision.visit import AdRequest, Visit
+from adtarget.decision.visit import AdRequest, Visitor
 from adtarget.offline import cases
 from adtarget.offline.steps import clicks, pairs
 from adtarget.offline.steps.job import Job
@@ -64,8 +64,8 @@ def _earlier_snapshot(job: Job, fold: int, since: int, until: int) -> Snapshot:
 
 def _examples(snapshot: Snapshot, walk: Iterator[cases.Case]) -> Iterator[tuple[Array, Array]]:
     for case in walk:
-        visit = Visit(AdRequest(), case.time, address=case.history)
-        if found := features.candidates(snapshot, visit.ranker_input()):
+        visitor = Visitor(AdRequest(), case.time, address=case.history)
+        if found := features.candidates(snapshot, visitor.ranker_input()):
             clicked = found[0] == snapshot.number(case.clicked)
             if clicked.any():
                 yield found[1], clicked
