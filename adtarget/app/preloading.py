@@ -9,7 +9,7 @@ from adtarget.app.core import Core
 from adtarget.billing.invalid_traffic import crawlers
 from adtarget.decision.models import classifier, features, ranker
 from adtarget.decision.snapshots.snapshot import Snapshot
-from adtarget.domain import places
+from adtarget.domain import devices, places
 from adtarget.domain.errors import Problem
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,7 @@ def preload(core: Core) -> None:
     """Call it before the catalogue and the snapshot are read."""
     places.country_codes()
     crawlers.flag_for("Mozilla/5.0")  # The first call compiles the crawlers' patterns.
+    devices.device_of("unknown")  # It matches no system, so every system's pattern is compiled.
     settings = core.settings
     strategies = {settings.strategy, *dict(settings.experiment)}
     if settings.preload or strategies & {"best", "text"}:

@@ -25,6 +25,8 @@ def checked(definition: Any, catalogue: Catalogue, strategies: Collection[str]) 
             return _checked_campaign(definition, catalogue)
         case Placement(strategy=str(name)) if name not in strategies:
             raise Invalid("strategy", f"must be one of {', '.join(strategies)}", name)
+        case Segment(id=name, listed=None) if (old := catalogue.segments.get(name)) and old.listed:
+            warn(f'the segment "{name}" lost its list of members, since listed was not given')
         case Merchant(id=name):
             _warn_of_merchant(definition, catalogue, name)
     return definition

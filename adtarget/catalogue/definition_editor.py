@@ -52,14 +52,17 @@ class DefinitionEditor(Generic[D]):
     def prepare(self, fields: Mapping[str, object], held: Mapping[str, object] | None) -> D:
         """Parse and check all of a definition's fields. `held` is its row, unless it is new."""
         if held is None and len(self.definitions) >= self.kind.most:
-            reason = f"is new, and there may be at most {self.kind.most:,} {self.definitions.topic}"
-            raise Invalid(self.kind.id_field, reason)
+            raise self.no_room()
         if "created" in self.kind.fields:
             fields = {**fields, "created": (held or {}).get("created") or self.clock.now()}
         item: D = checks.checked(
             self.definitions.table.parse(fields), self.catalogue, self.strategies
         )
         return item
+
+    def no_room(self) -> Invalid:
+        reason = f"is new, and there may be at most {self.kind.most:,} {self.definitions.topic}"
+        return Invalid(self.kind.id_field, reason)
 
     def announce(self, ids: Collection[str]) -> int:
         """Returns the change's place in the feed."""

@@ -23,6 +23,7 @@ from adtarget.domain.settings import Settings
 from adtarget.domain.warnings import warn
 from adtarget.ingest import sources
 from adtarget.ingest.ads import AdLoader
+from adtarget.ingest.campaigns import CampaignLoader
 from adtarget.ingest.columns import taken_by_alias
 from adtarget.ingest.counts import LoadCounts
 from adtarget.ingest.event_columns import EVENTS, REQUESTS
@@ -30,6 +31,7 @@ from adtarget.ingest.events import EventLoader
 from adtarget.ingest.friends import FriendLoader
 from adtarget.ingest.load_run import LoadRun
 from adtarget.ingest.loading import Loader, load
+from adtarget.ingest.members import MemberLoader
 from adtarget.ingest.records import Options, Reading, Record
 from adtarget.ingest.rejects import saving_rejects
 from adtarget.ingest.schema import FileSchema
@@ -39,7 +41,7 @@ _positive = click.FloatRange(min=0, min_open=True)
 
 @click.group("import")
 def import_() -> None:
-    """Load ads or friends from files."""
+    """Load ads, campaigns, a segment's members or friends from files."""
 
 
 @import_.command()
@@ -48,6 +50,35 @@ def ads(dry_run: bool, **flags: Any) -> None:
     """Merge ads into the catalogue: absent fields stay, and an empty cell clears."""
     app = open_app(zone=flags["zone"])
     _load(AdLoader(app.adverts, app.feed, dry_run), app.settings, dry_run, **flags)
+
+
+@import_.command()
+@file_options
+def campaigns(dry_run: bool, **flags: Any) -> None:
+    """Merge campaigns: absent fields stay, and an empty cell clears."""
+    app = open_app(zone=flags["zone"], ads=True)
+    _load(CampaignLoader(app.editors["campaigns"], dry_run), app.settings, dry_run, **flags)
+
+
+@import_.command()
+@click.argument("name")
+@file_options
+@click.option("--replace", is_flag=True, help="Drop the members that the files do not list.")
+def segment(name: str, replace: bool, dry_run: bool, **flags: Any) -> None:
+    """Add visitors to the segment NAME, which is created if need be.
+
+    FILES have a column userId or ip, or are bare lists with an id or an address on each line.
+    """
+    app = open_app(zone=flags["zone"])
+    loader = MemberLoader(name, app.editors["segments"], app.users, app.erasures, replace, dry_run)
+    shown = f'the segment "{printable(loader.segment.id)}"'
+    if loader.segment.listed is None:
+        tell(f"Starting a list for {shown}.")
+    elif replace:
+        tell(f"Replacing the list of {shown}.")
+    else:
+        tell(f"Adding to {shown}. Its members stay; --replace would drop those not listed.")
+    _load(loader, app.settings, dry_run, complete=loader.complete, **flags)
 
 
 @import_.command()
@@ -114,8 +145,10 @@ def _run(
     files: Sequence[str],
     rejects: Path | None,
     as_json: bool,
+    complete: Callable[[LoadCounts], None] | None = None,
     **flags: Any,
 ) -> None:
+    """`complete` is called if every file was read to its end, and `finish` in any case."""
     options = to_options(schema, settings, **flags)
     if (
         rejects
@@ -129,6 +162,8 @@ def _run(
         try:
             for name in files:
                 _read_file(name, schema, options, take, dry_run)
+            if complete:
+                complete(counts)
         except (Problem, KeyboardInterrupt):
             if counts.read:
                 tell(f"Stopped after {_in_words(counts)} Running it again stores nothing twice.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
-from adtarget.domain.history import Action
+from adtarget.domain.history import Action, History
 from adtarget.domain.segments import Clause
 
 
@@ -14,13 +14,13 @@ class Membership:
         catalogue: Catalogue,
         now: int,
         recent: Callable[[str, int], Iterator[Action]] | None,
-        listed_in: Collection[str],
+        rows: Collection[History],
     ) -> None:
         """`recent` gives the actions of a type since a time. It is None for an unknown visitor."""
         self._catalogue = catalogue
         self._now = now
         self._recent = recent
-        self._listed_in = listed_in
+        self._rows = rows
         self._known: dict[str, bool] = {}
 
     def has(self, name: str) -> bool:
@@ -32,8 +32,10 @@ class Membership:
         segment = self._catalogue.segments.get(name)
         if not (segment and self._recent):
             return False
+        if any(segment.lists(row.segments.get(name)) for row in self._rows):
+            return True
         if not segment.has_rule:
-            return name in self._listed_in
+            return False
         return all(map(self._meets, segment.all)) and not any(map(self._meets, segment.none))
 
     def _meets(self, clause: Clause) -> bool:

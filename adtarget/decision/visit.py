@@ -15,6 +15,7 @@ from adtarget.decision.models.features import RecentAds
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.domain.ads import Ad
 from adtarget.domain.billing import Account
+from adtarget.domain.devices import device_of
 from adtarget.domain.history import TYPED, Action, History
 from adtarget.domain.placements import UNDECLARED, Placement
 from adtarget.domain.places import Place
@@ -46,7 +47,9 @@ class AdRequest(NamedTuple):
     explain: bool = False
     in_app: bool = False
     from_tag: bool = False
-    device: str | None = None
+    user_agent: str | None = None
+    stated_device: str | None = None
+    """The caller's word for the device, which counts if the user agent does not tell."""
     key_values: Collection[tuple[str, str]] = ()
     candidates: Mapping[str, float | None] | None = None
     """Only these ads compete, each with the quality that the caller gave it, if any."""
@@ -56,6 +59,11 @@ class AdRequest(NamedTuple):
     """The strategy's ads are ranked by expected revenue, and not in its own order."""
     slot_rule: Callable[[Ad], str | None] | None = None
     """A filter of the caller's own, such as the demands of a bid request."""
+
+    @property
+    def device(self) -> str | None:
+        """Worked out only when it is asked for, since most sites target no device."""
+        return (self.user_agent and device_of(self.user_agent)) or self.stated_device
 
     def about(self, key: str) -> "AdRequest":
         """The same, for the visitor with that key."""
@@ -245,7 +253,8 @@ class Visit(Visitor):
     @cached_property
     def segments(self) -> Membership:
         recent = self.recent if self.is_known else None
-        return Membership(self.catalogue, self.now, recent, listed_in=())
+        rows = [row for row in (self.user, self.address) if row]
+        return Membership(self.catalogue, self.now, recent, rows)
 
     def find_last_click(self) -> None:
         for click in self.recent("click"):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from adtarget.domain import limits, values
 from adtarget.domain.definitions import STATUS, Kind, money_field, time_field
+from adtarget.domain.devices import DEVICES
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field
 from adtarget.domain.hours import hours
@@ -18,7 +19,6 @@ PRIORITIES = SPONSORSHIP, GUARANTEED, AUCTION, HOUSE = (
     "auction",
     "house",
 )
-DEVICES = ("desktop", "phone", "tablet")
 
 _CAP = re.compile(r"(\d+) ?/ ?(\d*) ?(h|hours?|d|days?)", re.IGNORECASE)
 _CAP_FORM = 'must be like {"impressions": 3, "hours": 24}, or like 3/24h'

@@ -19,7 +19,7 @@ class Definition(Protocol):
 
 D = TypeVar("D", bound=Definition)
 
-_TIMES = {"start": times.parse_time, "end": times.parse_end, "created": times.parse_time}
+_TIMES = dict.fromkeys(("start", "created", "listed"), times.parse_time) | {"end": times.parse_end}
 
 
 @dataclass(frozen=True)

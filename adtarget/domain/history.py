@@ -51,6 +51,8 @@ class History(Record):
     """Ids of impressions, by day and ad. Only the latest day is kept, and only ads with a cap."""
     capped: dict[str, list[Entry]] = field(default_factory=dict)
     """By campaign with a cap, its latest impressions: each a time, an id, and when it lapses."""
+    segments: dict[str, int] = field(default_factory=dict)
+    """When the visitor was added to each segment's list. These are stored in cells of their own."""
 
     @property
     def latest_click(self) -> Entry | None:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from adtarget.domain import limits, values
-from adtarget.domain.definitions import Kind
+from adtarget.domain.definitions import Kind, time_field
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field, parse_fields
 
@@ -24,6 +24,12 @@ class Segment(NamedTuple):
     id: str
     all: tuple[Clause, ...] = ()
     none: tuple[Clause, ...] = ()
+    listed: int | None = None
+    """When its list began. Moving or clearing this drops every member without a write to theirs."""
+
+    def lists(self, added: int | None) -> bool:
+        """Whether a visitor who was added at that time is on its present list."""
+        return added is not None and self.listed is not None and added >= self.listed
 
     @property
     def has_rule(self) -> bool:
@@ -76,6 +82,7 @@ _FIELDS = {
     "segment": Field("id", values.name, "The segment's name."),
     "all": Field("all", _clauses, "Clauses that a member meets, every one.", "objects", _show),
     "none": Field("none", _clauses, "Clauses of which a member meets none.", "objects", _show),
+    "listed": time_field("listed", "Set by `import segment`: when its list of members began."),
 }
 
 SEGMENT = Kind("segment", _FIELDS, Segment, limits.SEGMENTS)

@@ -52,7 +52,8 @@ _GOOGLE_ADS_EMPTY = "--"
 _NEXT_ADDRESS = re.compile(r"[,;|\s](?=https?://)")
 
 
-def _combine(record: Record, options: Options) -> Record:
+def with_plain_values(record: Record, options: Options) -> Record:
+    """Rewrites other products' ways to give an empty cell, a status and an image."""
     fields = record.fields
     for name, value in fields.items():
         is_empty = isinstance(value, str) and value.strip() == _GOOGLE_ADS_EMPTY
@@ -102,7 +103,7 @@ ADS = FileSchema(
     list(AD_FIELDS),
     [["adId"]],
     parts=_STATUS_PARTS,
-    combine=_combine,
+    combine=with_plain_values,
     aliases=_ALIASES,
     dispensable={name: AD_FIELDS[name].parse for name in ("title", "text", "url", "image", "tags")},
     times=("start", "end"),

@@ -1,6 +1,6 @@
 """Imports ads. What the file leaves out is unchanged, and an empty cell clears its field."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
@@ -10,9 +10,10 @@ from adtarget.catalogue.index import TOPIC, same_ad
 from adtarget.catalogue.names import MerchantSpellings
 from adtarget.domain import limits, values
 from adtarget.domain.ads import Ad, ad_fields
-from adtarget.domain.errors import Invalid
+from adtarget.domain.errors import Invalid, shorten
 from adtarget.domain.fields import is_blank, parse_field
 from adtarget.domain.places import warn_unless_country
+from adtarget.domain.warnings import warn
 from adtarget.ingest.ad_columns import ADS
 from adtarget.storage.sync.follower import wait_for_workers
 from adtarget.storage.tables.adverts import Adverts
@@ -28,6 +29,7 @@ class AdLoader:
         self._dry_run = dry_run
         self._free_places = limits.CATALOGUE_ADS - adverts.count()
         self._merchants = MerchantSpellings(adverts.merchants())
+        self._unknown_campaigns: Counter[str] = Counter()
 
     def parse(self, fields: Mapping[str, object]) -> tuple[str, Mapping[str, object]]:
         if is_blank(fields.get("adId")):
@@ -55,6 +57,12 @@ class AdLoader:
         return outcomes
 
     def finish(self) -> None:
+        if unknown := self._unknown_campaigns:
+            warn(
+                f"campaignId was not read on {unknown.total():,} of the lines, since there is no"
+                f' such campaign, as with "{next(iter(unknown))}". No campaign\'s budget or rules'
+                " were put on those ads: create the campaigns, and load the file again"
+            )
         if not self._dry_run:
             wait_for_workers(self._feed, self._feed.publish(TOPIC))
 
@@ -62,7 +70,7 @@ class AdLoader:
         self, ad_id: str, stored: Mapping[str, object] | None, fields: Mapping[str, object]
     ) -> Ad | None:
         """The ad with the fields merged in, or None if they change nothing."""
-        ad = self._adverts.parse({**(stored or {}), **fields})
+        ad = self._parse(stored or {}, fields)
         if ad.campaign:
             warn_of_unused_price(ad)
         else:
@@ -78,3 +86,19 @@ class AdLoader:
             if same_ad(ad, self._adverts.parse({**stored, "adId": ad_id})):
                 return None
         return ad
+
+    def _parse(self, stored: Mapping[str, object], fields: Mapping[str, object]) -> Ad:
+        """A row that is whole without its unknown campaign loads, as in the first release.
+
+        Another product's export, such as a Google Ads report, has campaign ids of its own.
+        """
+        try:
+            return self._adverts.parse({**stored, **fields})
+        except Invalid as error:
+            if error.field == "campaignId":
+                others = {name: value for name, value in fields.items() if name != "campaignId"}
+                with suppress(Invalid):
+                    ad = self._adverts.parse({**stored, **others})
+                    self._unknown_campaigns[shorten(fields["campaignId"])] += 1
+                    return ad
+            raise

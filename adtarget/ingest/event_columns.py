@@ -40,7 +40,7 @@ def _join_date_and_time(fields: dict[str, object]) -> None:
             warn_of_unread([column])
 
 
-def _address(text: str) -> str:
+def address_in_file(text: str) -> str:
     if text.isdecimal() and len(text) < 40 and int(text) < 2**128:
         return str(ip_address(int(text)))
     return unless_null(text)
@@ -56,7 +56,7 @@ EVENTS = FileSchema(
     aliases={"time": ["Timestamp", "Date and time", "Datetime", "ts"], "timeOfDay": ["Time"]},
     times=("time",),
     numbers=("quantity", "rating"),
-    rewrites={"ip": _address} | dict.fromkeys(("userId", "eventId", "orderId"), unless_null),
+    rewrites={"ip": address_in_file} | dict.fromkeys(("userId", "eventId", "orderId"), unless_null),
 )
 
 # With `--ad-pattern`. The names are those of Caddy, Traefik and nginx.

@@ -1,10 +1,12 @@
 """Finds the header of a table, and turns the rows below it into records."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from operator import length_hint
 from typing import NamedTuple
 
-from adtarget.domain.errors import Problem
+from adtarget.domain.errors import Problem, shorten
 from adtarget.domain.fields import is_blank
 from adtarget.domain.sheets import from_sheet
 from adtarget.domain.warnings import warn
@@ -28,6 +30,8 @@ class Header(NamedTuple):
     """The index of each field's column."""
     needs_aliases: bool = False
     """Whether a required field was found only under another name."""
+    is_bare: bool = False
+    """The file is one column, with no header."""
 
 
 def find_header(rows: Sequence[Cells], schema: FileSchema, options: Options) -> tuple[int, Header]:
@@ -43,6 +47,9 @@ def find_header(rows: Sequence[Cells], schema: FileSchema, options: Options) -> 
         if not missing and _names_a_column(cells, schema, options):
             return index, header_of(cells, schema, options)
     matches = [match_columns(cells, schema, options) for cells in rows]
+    is_one_column = all(is_blank(cell) for cells in rows for cell in cells[1:])
+    if schema.bare and is_one_column and not (options.columns or any(m[0] for m in matches)):
+        return 0, Header((), {schema.bare: 0}, needs_aliases=True, is_bare=True)
     index = min(
         range(len(rows)), key=lambda n: (len(matches[n][1]), -len(matches[n][0]), -len(rows[n]))
     )
@@ -80,13 +87,25 @@ def read_table(
         warn_of_unread(unread, absent_fields(columns, schema, options))
     elif options.columns:
         warn("--map was not needed for a file of rejected rows, whose columns are the fields")
-    return Reading(file_format, columns, _records(header, rows))
+    records = _records(header, rows)
+    return Reading(file_format, columns, _naming_first(records) if header.is_bare else records)
+
+
+def _naming_first(records: Iterator[Record]) -> Iterator[Record]:
+    """A header that is not known looks just like a value, unless it has a digit or an @."""
+    for first in islice(records, 1):
+        for value in map(shorten, first.fields.values()):
+            if not re.search(r"[\d@]", value):
+                warn(f'"{value}" on line {first.line} was read as a value, and not as a header')
+        yield first
+    yield from records
 
 
 def _records(header: Header, rows: Iterable[tuple[int, Cells] | Record]) -> Iterator[Record]:
     """Skips empty rows and repeats of the header. A `Record` among the rows is passed on as is."""
     positions = list(header.positions.items())
-    width, is_rejects_file = len(header.cells), is_rejects_header(header.cells)
+    width = 1 if header.is_bare else len(header.cells)
+    is_rejects_file = is_rejects_header(header.cells)
     for row in rows:
         if isinstance(row, Record):
             yield row

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Loader(Protocol):
-    """Parses and stores one kind of record: ads, events or friend links."""
+    """Parses and stores one kind of record, such as ads or events."""
 
     schema: FileSchema
 

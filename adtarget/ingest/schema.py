@@ -27,6 +27,10 @@ class FileSchema:
     """For any other field that files write in more ways than the API accepts."""
     key: str | None = None
     """The id, if rows that share it are merged into one item."""
+    objects: Sequence[str] = ()
+    """Fields whose values are JSON objects. Any other object gives a column for each member."""
+    bare: str | None = None
+    """The field that a file holds if it has one column and no header."""
 
     @property
     def names(self) -> list[str]:

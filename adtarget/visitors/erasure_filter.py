@@ -70,6 +70,9 @@ class ErasureFilter:
             )
 
         history.forget(is_hidden)
+        if history.segments:  # A list is no event, so retention does not end it.
+            erased = self.erased_until(key)
+            history.segments = {name: at for name, at in history.segments.items() if at > erased}
         if friends := history.listed("friends"):
             kept = [friend for friend in friends if self.erased_until(user_key(friend)) < 0]
             history.set_attribute("friends", values.names_as_text(kept), 0)

@@ -9,7 +9,7 @@ import sys
 
 from adtarget.web.app import create_app
 
-LIBRARIES = ("lightgbm", "pycountry", "crawlerdetect", "babel")
+LIBRARIES = ("lightgbm", "pycountry", "crawlerdetect", "babel", "ua_parser")
 loaded = set()
 
 
@@ -40,5 +40,8 @@ client.post("/v1/clicks", json={"userId": "first", "adId": "ad010", "userAgent":
 answers.append(first_ad("strategy=best"))
 client.patch("/v1/ads/ad001", json={"title": "Brass lamp"})
 answers.append(first_ad("strategy=text&q=lamp"))
+client.put("/v1/campaigns/desks", json={"comp": "Velo", "price": "1", "devices": ["desktop"]})
+client.put("/v1/ads/desk", json={"adHy": "Desks", "campaignId": "desks"})
+assert first_ad("adHy=Desks&userAgent=Mozilla/5.0 (Windows NT 10.0)") == "desk"
 flask.extensions["adtarget"].close()
 print(json.dumps({"answers": answers, "loaded": sorted(loaded)}))

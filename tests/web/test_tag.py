@@ -19,10 +19,13 @@ def test_on_the_sample_page_a_click_on_the_sofa_brings_furniture(demo, page):
 
 
 def test_markup_is_shown_as_text_and_another_site_cannot_read_the_ads(embedded, page):
-    embedded.api.ad("x", title="<script>alert(1)</script>", comp='"><b>')
+    rules = {"keyValues": "section=sport", "devices": "desktop"}
+    embedded.api.campaign("sport", '"><b>', ads=[], **rules)
+    embedded.api.ad("x", title="<script>alert(1)</script>", comp='"><b>', campaignId="sport")
     api = embedded.serve(workers=1)
     publisher = f"http://localhost:{api.server.port}/healthz"
-    markup = f'<script src="{api.target}/tag.js"></script><div data-adtarget="top"></div>'
+    slot = '<div data-adtarget="top" data-key-values="section=sport|cars;lang=en"></div>'
+    markup = f'<script src="{api.target}/tag.js"></script>{slot}'
     page.route(publisher, lambda route: route.fulfill(body=markup, content_type="text/html"))
     page.context.grant_permissions(["local-network-access"])
     page.goto(publisher)

@@ -26,7 +26,7 @@ def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
     head = take(lines, _SAMPLED_LINES, len)
     if "".join(head).lstrip().startswith("["):
         raise Problem("this is one JSON list; write an object to a line, as jq -c '.[]' does")
-    keys = list(dict.fromkeys(key for line in head for key in _flat_object(line) or ()))
+    keys = list(dict.fromkeys(key for line in head for key in _flat_object(line, schema) or ()))
     positions, missing = match_columns(keys, schema, options)
     if missing and keys:
         raise missing_columns_error(missing, keys)
@@ -49,7 +49,7 @@ def _records(lines: Iterator[str], schema: FileSchema, options: Options) -> Iter
 
     cached_match = lru_cache(64)(match)
     for number, line in enumerate(lines, 1):
-        if (given := _flat_object(line)) is not None:
+        if (given := _flat_object(line, schema)) is not None:
             fields = {name: given[key] for name, key in cached_match(tuple(given)).items()}
             yield Record(number, fields, None, None, len(line))
         elif line.strip():
@@ -57,7 +57,7 @@ def _records(lines: Iterator[str], schema: FileSchema, options: Options) -> Iter
     warn_of_unread(list(unread), absent_fields(found, schema, options))
 
 
-def _flat_object(line: str) -> dict[str, object] | None:
+def _flat_object(line: str, schema: FileSchema) -> dict[str, object] | None:
     """The line's object, or None. `{"a": {"b": 1}}` is flattened to `{"a.b": 1}`."""
     try:
         given = orjson.loads(line)
@@ -66,6 +66,8 @@ def _flat_object(line: str) -> dict[str, object] | None:
     if not isinstance(given, dict):
         return None
     for key in [key for key, value in given.items() if isinstance(value, dict)]:
+        if schema.objects and schema.field_named(key) in schema.objects:
+            continue
         if (members := _flattened(key, given[key])) is not None:
             del given[key]
             given |= members

@@ -3,6 +3,9 @@
 `actionProperty:recent` holds the history as JSON. The other cells repeat its latest click and its
 attributes as plain text, which people may edit in the HBase shell. A cell that disagrees with
 `recent`, and is no older than it, is such an edit, and is merged into the history.
+
+`userProperty:segment:<name>` holds the time at which the visitor was added to a segment's list. It
+is not in `recent`, since the first release overwrites a history that has a key it does not know.
 """
 
 import logging
@@ -21,6 +24,7 @@ log = logging.getLogger(__name__)
 
 RECENT = b"actionProperty:recent"
 
+_SEGMENT = b"userProperty:segment:"
 _CLICK = ("link", "adId", "time")
 _COLUMNS = {name: f"actionProperty:{name}".encode() for name in _CLICK} | {
     name: f"userProperty:{name}".encode() for name in ATTRIBUTES
@@ -30,7 +34,13 @@ _OWN = {RECENT, *_COLUMNS.values()}
 
 
 def encode(history: History) -> bytes:
-    return orjson.dumps(history.to_fields(), option=orjson.OPT_SORT_KEYS)
+    fields = history.to_fields()
+    fields.pop("segments", None)
+    return orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)
+
+
+def segment_column(name: str) -> bytes:
+    return _SEGMENT + name.encode()
 
 
 def decode(key: str, row: Row) -> History:
@@ -41,10 +51,14 @@ def decode(key: str, row: Row) -> History:
     except (ValueError, TypeError, LookupError, AttributeError):
         _report(key, "actionProperty:recent is not a history; adtarget check --repair rebuilds it")
         history, shown, written_at = History(), {}, 0
+    is_typed = False
     for column, (value, timestamp) in row.items():
-        if timestamp >= written_at and value != shown.get(column, b"") and column != RECENT:
-            _adopt_typed(key, row, history, written_at)
-            break
+        if column not in _OWN and column.startswith(_SEGMENT):
+            _adopt_segment(key, history, column, value)
+        elif timestamp >= written_at and value != shown.get(column, b"") and column != RECENT:
+            is_typed = True
+    if is_typed:
+        _adopt_typed(key, row, history, written_at)
     return history
 
 
@@ -80,6 +94,21 @@ def cells_to_show(history: History, row: Row) -> dict[bytes, bytes]:
 def _name_of(column: bytes) -> str | None:
     name = qualifier(column)
     return name if _COLUMNS.get(name, b"").split(b":")[0] == column.split(b":")[0] else None
+
+
+def _adopt_segment(key: str, history: History, column: bytes, value: bytes) -> None:
+    name = column.removeprefix(_SEGMENT).decode(errors="replace").strip()
+    try:
+        if value:
+            history.segments[name] = _time_added(value)
+    except ValueError as error:
+        _report(key, f"the segment {name!r} is skipped: its time {error}")
+
+
+@lru_cache(maxsize=4096)
+def _time_added(cell: bytes) -> int:
+    """Cached, since all the members of one import share it."""
+    return times.parse_time(cell.decode().strip(), UTC)
 
 
 def _adopt_typed(key: str, row: Row, history: History, written_at: int) -> None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 
+from adtarget.domain import times
 from adtarget.domain.history import History
 from adtarget.storage.stores.base import Row, Store, value_of
 from adtarget.storage.tables import user_row
@@ -41,8 +42,17 @@ class Users:
         self.change(keys, lambda key, history: None)
         rows = self._store.get(USER, [key.encode() for key in keys])
         for key, row in rows.items():
-            if value_of(row, RECENT) == b"{}":
-                self._store.delete(USER, [key], max(cell[1] for cell in row.values()))
+            newest = max(cell[1] for cell in row.values())
+            kept = self._decode(key.decode(), row).segments
+            if value_of(row, RECENT) in (b"{}", None) and not kept:
+                self._store.delete(USER, [key], newest)
+            elif hidden := user_row.decode(key.decode(), row).segments.keys() - kept.keys():
+                cells = dict.fromkeys(map(user_row.segment_column, hidden), b"")
+                self._store.put(USER, {key: cells}, newest)
+
+    def add_to_segment(self, keys: Collection[str], name: str, time: int) -> None:
+        cell = {user_row.segment_column(name): times.iso(time).encode()}
+        self._store.put(USER, {key.encode(): cell for key in keys})
 
     def delete(self, keys: Collection[str]) -> None:
         self._store.delete(USER, [key.encode() for key in keys])

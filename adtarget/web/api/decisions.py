@@ -11,6 +11,7 @@ from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.visit import AdRequest, Visit
 from adtarget.domain import limits, values, visitors
 from adtarget.domain.errors import Invalid, shorten
+from adtarget.domain.key_values import request_pairs
 from adtarget.domain.warnings import warn
 from adtarget.web.api.push import Dropped, PushedAd, about_visit, pushed_ad, start_visit
 from adtarget.web.auth import open_to
@@ -68,6 +69,13 @@ class PageRequest(Body):
         values.name, "The visitor's id. Give this, `ip` or both.", data_key="userId"
     )
     page = _optional(values.text, "The page's URL.", data_key="link")
+    user_agent = _optional(values.text, "The visitor's browser or app.", data_key="userAgent")
+    key_values = _optional(
+        lambda given: request_pairs([given]),
+        'Labels for the page, as in `{"section": ["sport"]}`.',
+        "object",
+        data_key="keyValues",
+    )
     words = _optional(values.text, "The page's text, or search words.", data_key="q")
     area = _optional(values.name, "The visitor's area, if you know.", data_key="ipArea")
     country = _optional(values.name, "The visitor's country, if you know.", data_key="ipCountry")

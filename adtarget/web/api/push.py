@@ -3,7 +3,7 @@
 from typing import Any
 
 from flask import Response
-from marshmallow import Schema, fields
+from marshmallow import Schema, ValidationError, fields
 
 from adtarget.app.keys import AD_SERVER
 from adtarget.catalogue import names
@@ -13,6 +13,7 @@ from adtarget.decision.visit import AdRequest, Visit
 from adtarget.domain import limits, times, values, visitors
 from adtarget.domain.ads import AD_FIELDS, Ad
 from adtarget.domain.errors import Invalid
+from adtarget.domain.key_values import request_pairs
 from adtarget.domain.places import warn_unless_country
 from adtarget.domain.warnings import warn
 from adtarget.web import browser, metrics
@@ -30,6 +31,16 @@ def _boolean(about: str, **options: Any) -> Parsed:
     return Parsed(values.boolean, about, "boolean", **options)
 
 
+class _KeyValues(fields.List[str]):
+    """A parameter that may repeat, and is read as one set of pairs."""
+
+    def _deserialize(self, value: Any, attr: Any, data: Any, **options: Any) -> Any:
+        try:
+            return request_pairs(value)
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
 class SlotQuery(Schema):
     strategy = Parsed(values.name, "`ADTARGET_STRATEGY` by default, or else `industry`.")
     rotate = _boolean("Draw the ads at random, weighted by score or else `adMoney`.")
@@ -39,6 +50,11 @@ class SlotQuery(Schema):
     size = Parsed(values.size, "Only ads that fit, as in `300x250`.")
     placement = Parsed(values.name, "The slot's name, for reports.")
     page = Parsed(values.text, "The page's URL, stored as a click's `link`.", data_key="link")
+    key_values = _KeyValues(
+        fields.String(),
+        data_key="keyValues",
+        metadata={"description": "Labels for the page, as in `section=sport|cars;lang=en`."},
+    )
     consent = _boolean("`false` ignores the visitor.")
 
 
@@ -55,6 +71,7 @@ class PushQuery(SlotQuery):
     gender = Parsed(values.name, "The visitor's gender, if you know.")
     age = Parsed(values.integer(0, 150), "The visitor's age, if you know.", "integer")
     age_group = Parsed(values.name, "The visitor's age group, if you know.", data_key="ageGroup")
+    user_agent = Parsed(values.text, "The visitor's browser or app.", data_key="userAgent")
     in_app = _boolean("The ad is for an app, whose HTTP library is no crawler.", data_key="app")
     track = _boolean("Add signed click and impression links.")
     explain = _boolean("Add each ad's evidence, and the ads dropped.")
@@ -95,7 +112,7 @@ class Push(Answer):
     )
 
 
-_query = Query(PushQuery, lenient=["app"])
+_query = Query(PushQuery, lenient=["app", "keyValues", "userAgent"])
 
 
 @routes.get("/v1/push")

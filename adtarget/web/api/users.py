@@ -114,6 +114,11 @@ def ever_interested() -> Response:
     return json_response({"interested": found, "estimated": True, "falsePositiveRate": rate})
 
 
+def _is_listed(name: str, added: int) -> bool:
+    segment = app.catalogue.segments.get(name)
+    return segment is not None and segment.lists(added)
+
+
 def describe(key: str, history: History) -> dict[str, Any]:
     attributes: dict[str, Any] = {
         name: text for name in history.attributes if (text := history.attribute(name))
@@ -122,6 +127,8 @@ def describe(key: str, history: History) -> dict[str, Any]:
         attributes[name] = history.listed(name)
     if attributes.get("age", "").isdecimal():
         attributes["age"] = int(attributes["age"])
+    if listed := [name for name, added in history.segments.items() if _is_listed(name, added)]:
+        attributes["segments"] = sorted(listed)
     click = history.latest_click
     actions = [(action, kind) for kind in history.actions for action in history.recent(kind)]
     return {

@@ -8,9 +8,12 @@ from werkzeug import Response
 from wtforms import SelectField, StringField
 from wtforms.validators import AnyOf
 
+from adtarget.decision.campaign_rules import running_refusal
+from adtarget.decision.filters import merchant
+from adtarget.decision.visit import AdRequest, Visit
 from adtarget.domain import values
 from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields
-from adtarget.domain.billing import Account, schedule_refusal
+from adtarget.domain.billing import Account, schedule_refusal, unit_cost
 from adtarget.domain.errors import Invalid, Problem
 from adtarget.domain.fields import parse_field
 from adtarget.ingest import sources
@@ -31,6 +34,13 @@ _STOPPED_LABELS = {
     "end": "Ended",
     "budget": "Spent",
     "dailyBudget": "Spent today",
+}
+# "pacing" is not here: a campaign that is ahead of its line is still running.
+_CAMPAIGN_STOPPED_LABELS = {
+    **{rule: f"Campaign {label.lower()}" for rule, label in _STOPPED_LABELS.items()},
+    "monthlyBudget": "Campaign spent this month",
+    "goal": "Campaign delivered",
+    "hours": "Outside campaign hours",
 }
 _FIELD_LABELS = {
     "adId": "Id",
@@ -72,19 +82,13 @@ def ads() -> Response:
     offset = max(0, request.args.get("offset", 0, int))
     found = _search(words)
     shown = found[offset : offset + _PAGE_SIZE]
-    accounts, now = app.accounts.get([ad.id for ad in shown]), app.clock.now()
-    today = app.clock.day(now)
-    refusals = {
-        ad.id: schedule_refusal(ad, now)
-        or accounts.get(ad.id, Account()).refusal(ad, today, ad.money)
-        for ad in shown
-    }
+    accounts, visit = app.accounts.get([ad.id for ad in shown]), app.decider.visit(AdRequest())
     return render_page(
         "ads",
         ads=shown,
         accounts=accounts,
-        today=today,
-        stopped={ad_id: _STOPPED_LABELS.get(rule or "") for ad_id, rule in refusals.items()},
+        today=visit.day,
+        stopped={ad.id: _why_stopped(ad, accounts.get(ad.id, Account()), visit) for ad in shown},
         total=len(found),
         offset=offset,
         page_size=_PAGE_SIZE,
@@ -136,6 +140,16 @@ def upload() -> Response:
     finally:
         loader.finish()
     return form.render("upload", counts=counts)
+
+
+def _why_stopped(ad: Ad, account: Account, visit: Visit) -> str | None:
+    charge = unit_cost(ad.pricing, ad.bid)
+    if rule := schedule_refusal(ad, visit.now) or account.refusal(ad, visit.day, charge):
+        return _STOPPED_LABELS[rule]
+    if merchant.refusal(ad, visit):
+        return "Merchant paused"
+    rule = running_refusal(ad.campaign, visit, ad.bid) if ad.campaign else None
+    return _CAMPAIGN_STOPPED_LABELS.get(rule or "")
 
 
 def _search(words: str) -> Sequence[Ad]:

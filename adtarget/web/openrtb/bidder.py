@@ -22,7 +22,7 @@ from adtarget.web.context import app, json_response
 from adtarget.web.errors import first_invalid
 from adtarget.web.openapi import Routes, json_body
 from adtarget.web.openrtb import markup
-from adtarget.web.openrtb.request import BidRequest, allows_targeting
+from adtarget.web.openrtb.request import BidRequest, allows_targeting, key_values_in, stated_device
 from adtarget.web.public.links import public_url, tracking_links
 
 routes = Routes("openrtb", __name__, description="An OpenRTB 2.6 bidder.")
@@ -54,7 +54,8 @@ def bid() -> Response:
         if reason := _slot_refusal(asked, slot):
             continue
         placement, rule = _or_none(values.name, slot.get("tagid")), partial(_refusal, asked, slot)
-        ad_request = visit.request._replace(placement=placement, slot_rule=rule)
+        pairs = key_values_in(slot).union(visit.request.key_values)
+        ad_request = visit.request._replace(placement=placement, slot_rule=rule, key_values=pairs)
         decision = app.decider.choose(visit.for_slot(ad_request))
         for chosen in decision.ads:
             seats.setdefault(chosen.ad.merchant, []).append(
@@ -71,6 +72,8 @@ def bid() -> Response:
 
 def _ad_request(asked: Part) -> AdRequest:
     device, user = asked.get("device", {}), asked.get("user", {})
+    consent = allows_targeting(asked) and not browser.refuses_tracking()
+    labelled = asked.get("site", {}), asked.get("app", {}), user if consent else {}
     return AdRequest(
         ip=_or_none(visitors.address, device.get("ip") or device.get("ipv6")),
         user_id=_or_none(values.name, user.get("buyeruid") or user.get("id")),
@@ -81,7 +84,10 @@ def _ad_request(asked: Part) -> AdRequest:
         area=device.get("geo", {}).get("city"),
         country=_or_none(values.name, device.get("geo", {}).get("country")),
         in_app="app" in asked,
-        consent=allows_targeting(asked) and not browser.refuses_tracking(),
+        user_agent=_or_none(values.text, device.get("ua")),
+        stated_device=stated_device(device),
+        key_values={pair for part in labelled for pair in key_values_in(part)},
+        consent=consent,
     )
 
 

@@ -1,9 +1,18 @@
 """Schemas for the fields of a bid request that we use. Other fields, and nulls, are ignored."""
 
+from itertools import islice
 from typing import Any
 
 import orjson
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_load, validate
+
+from adtarget.domain import limits, values
+from adtarget.domain.devices import DESKTOP, PHONE, TABLET
+from adtarget.domain.key_values import Pairs, json_values
+from adtarget.domain.warnings import warn
+
+# OpenRTB's other types are televisions and the like, and 1, which is a phone or a tablet.
+_DEVICE_TYPES = {"2": DESKTOP, "4": PHONE, "5": TABLET}
 
 
 class Lenient(Schema):
@@ -73,6 +82,7 @@ class _NativeMarkup(fields.Field[Any]):
 class Impression(Lenient):
     id = _Id(required=True)
     tagid = _Id()
+    ext = fields.Raw()
     bidfloor = fields.Decimal()
     bidfloorcur = fields.String()
     secure = _Number()
@@ -97,12 +107,14 @@ class BidRequest(Lenient):
     acat = _strings()
     bcat = _strings()
     badv = _strings()
-    site = _object(page=fields.String(), search=fields.String())
-    app = _object()
-    user = _object(id=_Id(), buyeruid=_Id())
+    site = _object(page=fields.String(), search=fields.String(), ext=fields.Raw())
+    app = _object(ext=fields.Raw())
+    user = _object(id=_Id(), buyeruid=_Id(), ext=fields.Raw())
     device = _object(
         ip=fields.String(),
         ipv6=fields.String(),
+        ua=fields.Raw(),
+        devicetype=fields.Raw(),
         dnt=_Number(),
         lmt=_Number(),
         geo=_object(country=fields.String(), city=fields.String()),
@@ -124,3 +136,23 @@ def allows_targeting(request: dict[str, Any]) -> bool:
     # The third character of a US Privacy string, as in "1YYN", is the opt-out of sale.
     opted_out = str(regs.get("us_privacy", ""))[2:3].upper() == "Y"
     return not (opted_out or regs.get("gpp") or any(signal in (1, "1") for signal in signals))
+
+
+def stated_device(device: dict[str, Any]) -> str | None:
+    return _DEVICE_TYPES.get(values.written(device.get("devicetype")))
+
+
+def key_values_in(part: dict[str, Any]) -> Pairs:
+    """From `ext.data`, where Prebid puts a publisher's own labels. Nested objects are no labels."""
+    ext = part.get("ext")
+    data = ext.get("data") if isinstance(ext, dict) else None
+    pairs = (
+        (key.strip().casefold(), text.casefold())
+        for key, held in (data.items() if isinstance(data, dict) else ())
+        for text in map(values.written, json_values(held))
+        if text
+    )
+    kept = frozenset(islice(pairs, limits.REQUEST_KEY_VALUES))
+    if next(pairs, None):
+        warn(f"only the first {limits.REQUEST_KEY_VALUES} values of an ext.data were read")
+    return kept

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Response, current_app, render_template
+from flask import Response, current_app, render_template, request
 
 from adtarget.decision.visit import AdRequest
 from adtarget.domain import values
@@ -26,7 +26,7 @@ class ServeQuery(SlotQuery):
     limit = Parsed(values.integer(1, 20), "3 by default.", "integer")
 
 
-_query = Query(ServeQuery)
+_query = Query(ServeQuery, lenient=["keyValues"])
 
 
 @routes.get("/tag.js")
@@ -50,6 +50,7 @@ def serve() -> Response:
     if not (PLAIN.fullmatch(placement) or app.catalogue.placements.get(placement)):
         warn(f'a placement is up to 64 letters, digits and . / - _; this one counts as "{OTHER}"')
         query["placement"] = OTHER
+    query["user_agent"] = request.headers.get("User-Agent")
     decision = decide(
         AdRequest(ip=browser.client_address(), from_tag=True, by_priority=True, **query)
     )

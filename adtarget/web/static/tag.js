@@ -1,5 +1,5 @@
 // Fills each <div data-adtarget> with an iframe of ads from /serve.
-// The div's data- attributes become the query parameters.
+// The div's data- attributes become the query parameters: data-key-values is keyValues.
 (() => {
   const service = document.currentScript.src;
 
