@@ -49,7 +49,7 @@ def import_() -> None:
 def ads(dry_run: bool, **flags: Any) -> None:
     """Merge ads into the catalogue: absent fields stay, and an empty cell clears."""
     app = open_app(zone=flags["zone"])
-    _load(AdLoader(app.adverts, app.feed, dry_run), app.settings, dry_run, **flags)
+    _load(AdLoader(app.catalogue, app.feed, dry_run), app.settings, dry_run, **flags)
 
 
 @import_.command()

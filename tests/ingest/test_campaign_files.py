@@ -69,6 +69,8 @@ def test_an_ad_joins_its_campaign_from_a_file(site):
     rows = "ID,Industry,Campaign ID,Merchant\nbell,Bikes,autumn,\nlock,Bikes,autum,\nx,B,autumn,Rad"
 
     assert load(site, "ads", rows, status=3)["rejected"] == 2
+    whole = "adId,adHy,adMoney,comp,campaignId\nlamp,Bikes,1,Velo,autum"
+    assert load(site, "ads", whole, status=1)["rejected"] == 1
     assert [(ad["adId"], ad["price"]) for ad in site.api.slot(count=9)] == [("bell", "0.40")]
 
 

@@ -131,7 +131,7 @@ def upload() -> Response:
     # The form's default is no choice of the user's, so it gives way to a byte-order mark.
     encoding = None if form.encoding.data == form.encoding.default else form.encoding.data
     file, options = form.file.data, Options(app.settings, encoding=encoding, sheet=form.sheet.data)
-    loader, counts = AdLoader(app.adverts, app.feed), LoadCounts()
+    loader, counts = AdLoader(app.catalogue, app.feed), LoadCounts()
     try:
         with sources.reading(file.stream, file.filename, loader.schema, options) as reading:
             load(loader, counts, file.filename, reading.records)
