@@ -47,9 +47,17 @@ class Biller:
     clock: times.Clock
 
     def bill(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
+        if stored.is_billable and not stored.new:
+            stored = self.with_campaign_bill(stored)
         if stored.is_billable and not stored.is_decided:
             stored = self._decided(incoming, stored)
         return self._with_campaign_refunded(stored)
+
+    def with_campaign_bill(self, stored: StoredEvent) -> StoredEvent:
+        """A crash may have left its campaign's charge in the account, and not yet on the event."""
+        if stored.campaign_bill or stored.bill.amount or not self.campaigns.owner_of(stored):
+            return stored
+        return self.campaigns.settle(stored, lambda account, current: None)[1]
 
     def void(self, key: bytes) -> StoredEvent:
         """Take a charge back. Voiding it again changes nothing."""
@@ -65,6 +73,10 @@ class Biller:
 
     def _decided(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
         ad = self.catalogue.get_fresh(stored.event.ad_id or "")
+        if ad and stored.campaign_bill:
+            # An earlier try passed the rules. A refusal now could cross its late write to the ad's
+            # account, and the event would be billed although its campaign was refunded.
+            return self._charged(stored, ad)
         if ad is None or not self._was_running(ad, stored):
             return self._refused(stored, "stopped" if ad else "unknown")
         allowing = []

@@ -14,6 +14,7 @@ from msgspec import field
 from adtarget.domain import times
 from adtarget.domain.campaign_account import CampaignAccount
 from adtarget.domain.records import Record
+from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.storage.tables.accounts import Accounts
 from adtarget.storage.tables.meta import Meta
 
@@ -22,6 +23,7 @@ TOPIC = "campaign accounts"
 SYNC_SECONDS = 0.2
 OUTSTANDING_SECONDS = 30
 """An offer whose pixel has not come by then is taken for one that was never shown."""
+_COMMITTED_WITHIN = 5 * times.SECOND
 _ABANDONED = 10 * times.MINUTE
 
 
@@ -51,6 +53,8 @@ class CampaignSpend:
 
     def outstanding(self, campaign_id: str, now: int) -> int:
         """How many of its recent offers, by any worker, have not been counted as shown."""
+        if campaign_id not in self._own_offers and campaign_id not in self._others_offers:
+            return 0
         with self._lock:
             own, others = self._own_offers.get(campaign_id), self._others_offers.get(campaign_id)
             offers = own + others if own and others else dict(own or others or {})
@@ -74,19 +78,28 @@ class CampaignSpend:
 
     def reload(self) -> None:
         """Also finds the last charges of a worker that was killed."""
-        before = self._held.copy()
+        before, lately = self._held.copy(), self._clock.now() - _COMMITTED_WITHIN
         accounts = dict(self._accounts.scan())
         with self._lock:
-            since = {c: held for c, held in self._held.items() if held is not before.get(c)}
-            self._held = accounts | since
+            # The scan misses a charge made during it, or in a transaction that was still open.
+            for c, held in self._held.items():
+                is_recent = held is not before.get(c) or self._changed_at.get(c, 0) > lately
+                if is_recent and held.serial > accounts.get(c, self._accounts.empty).serial:
+                    accounts[c] = held
+            self._held = accounts
 
     def update(self, ids: Collection[str]) -> None:
-        self._held |= self._accounts.get(ids)
+        accounts = self._accounts.get(ids)
+        with self._lock:
+            # A repair changes an account and keeps its serial.
+            self._held |= {
+                c: a for c, a in accounts.items() if a.serial >= self.account_of(c).serial
+            }
 
     def sync(self) -> None:
         now = self._clock.now()
         if self._has_news:
-            self._meta.put({self._name: self._news(now).encode()})
+            self._publish(now)
         rows = {name: _WorkerNews.decode(cell) for name, cell in self._meta.all().items()}
         offers: dict[str, Counter[str]] = defaultdict(Counter)
         stale = set()
@@ -103,6 +116,13 @@ class CampaignSpend:
         if abandoned := [name for name, news in rows.items() if now - news.time > _ABANDONED]:
             self._meta.delete(abandoned)
 
+    def _publish(self, now: int) -> None:
+        try:
+            self._meta.put({self._name: self._news(now).encode()})
+        except StoreUnavailable:
+            self._has_news = True
+            raise
+
     def _news(self, now: int) -> _WorkerNews:
         oldest, lately = _oldest_second(now), now - OUTSTANDING_SECONDS * times.SECOND
         with self._lock:
@@ -110,7 +130,7 @@ class CampaignSpend:
             recent = {c: _since(offers, oldest) for c, offers in self._own_offers.items()}
             self._own_offers = {c: offers for c, offers in recent.items() if offers}
             self._changed_at = {c: at for c, at in self._changed_at.items() if at >= lately}
-            serials = {c: self._held[c].serial for c in self._changed_at}
+            serials = {c: self.account_of(c).serial for c in self._changed_at}
             return _WorkerNews(now, {c: dict(o) for c, o in self._own_offers.items()}, serials)
 
 

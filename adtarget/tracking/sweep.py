@@ -35,9 +35,10 @@ class Sweep:
             self.marks.clear(mark)
 
     def _bill(self, stored: StoredEvent) -> None:
-        event = stored.event
+        stored, event = self.biller.with_campaign_bill(stored), stored.event
         incoming = self.enricher.identify(event, event.ip if event.pushed else None)
-        # Without its visitor a click could be a repeat, so only a retry can bill it.
-        if incoming.visitor or event.type != "click" or stored.is_decided:
+        # Without its visitor a click could be a repeat, so only a retry can judge it.
+        is_judged = stored.is_decided or stored.campaign_bill
+        if incoming.visitor or event.type != "click" or is_judged:
             self.ledger.mark_days([event.time])
             self.biller.bill(incoming, stored)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from adtarget.storage.stores.base import StoreUnavailable
 from tests.support.clock import Now
 from tests.support.stores import Faulty
 
@@ -213,3 +214,43 @@ def test_whatever_times_out_both_budgets_hold_and_agree_with_the_ledger(site, no
     spend = Decimal(api.delivered(by="campaignId")[f"c{run}"]["spend"])
     assert 1 <= spend == api.app.campaign_accounts.read(f"c{run}")[0].total <= 3
     assert Decimal(api.delivered()[f"a{run}"]["spend"]) <= 1
+
+
+@pytest.mark.parametrize("ending", ["retry once paused", "sweep without a visitor"])
+def test_wherever_a_click_is_cut_short_its_campaign_pays_what_is_invoiced(site, now, ending):
+    api = site.worker(store=(store := Faulty(site.store)), now=now)
+    is_swept = ending.startswith("sweep")
+
+    for call in range(1, 26):
+        api.campaign(name := f"c{call}", price="1")
+        sent = {"ip": next(addresses), "adId": name, "eventId": name, "consent": not is_swept}
+        store.fail_call(call)
+        api.call("POST", "/v1/clicks", sent)
+        store.fail_at = None
+        store.land()
+        if not is_swept:
+            api.ok("PATCH", f"/v1/ads/{name}", {"status": "paused"})
+            api.click(**sent)
+    now.advance(600)
+    api.app.sweep.run()
+
+    invoiced = {name: Decimal(row["spend"]) for name, row in api.delivered(by="campaignId").items()}
+    paid = {name: account.total for name, account in api.app.campaign_accounts.scan()}
+    assert {name: total for name, total in paid.items() if total} == {
+        name: spend for name, spend in invoiced.items() if spend
+    }
+    assert 0 < sum(paid.values()) < 25
+
+
+def test_a_workers_last_charge_reaches_the_others_after_the_store_was_down(site, api, now):
+    api.campaign("shop", price="1", budget="1")
+    other = site.worker(store=(store := Faulty(site.store)), now=now)
+    click(other, "shop")
+
+    store.fail_call(1)
+    with pytest.raises(StoreUnavailable):
+        other.app.campaign_spend.sync()
+    for worker in (other, api):
+        worker.app.campaign_spend.sync()
+
+    assert offer(api) is None
