@@ -47,10 +47,11 @@ class BackgroundJobs:
                 0.05,
             )
         scheduler.repeat("following changes", self._follow, follower.POLL_SECONDS)
-        spend, index = self._core.campaign_spend, self._core.decider.priorities.index
+        spend, review = self._core.campaign_spend, self._core.decider.review_campaigns
         scheduler.repeat("sharing spend", self._with_campaigns(spend.sync), SYNC_SECONDS, share=0.1)
         scheduler.repeat("reading spend", self._with_campaigns(spend.reload), pause=20, share=0.01)
-        scheduler.repeat("indexing campaigns", index.refresh, pause=0.1, share=0.2)
+        review()
+        scheduler.repeat("reviewing campaigns", self._with_campaigns(review), pause=0.1, share=0.2)
         scheduler.repeat("saving live figures", self._core.collector.save, SAVE_SECONDS)
         rescan = self._on_leader(self._core.editor.announce_shell_edits)
         scheduler.repeat("looking for shell edits", rescan, pause=2, share=0.005)

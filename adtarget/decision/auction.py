@@ -28,6 +28,10 @@ class Auction:
         by_pricing = {CPC: click_rate, CPM: 0.001, CPA: click_rate * self._conversion_rate}
         return by_pricing.get(ad.pricing, 0)
 
+    def estimate(self, ad: Ad, click_rate: float) -> float:
+        """About what its bid is worth, at a small part of the cost of working that out exactly."""
+        return float(ad.bid) * self.chance(ad, click_rate)
+
     def bid(self, candidate: Candidate, visit: Visit) -> Bid:
         chance = Decimal(f"{self.chance(candidate.ad, visit.click_rate_of(candidate.ad)):.9g}")
         return Bid(candidate, chance, candidate.ad.bid * chance)

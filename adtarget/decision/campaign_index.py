@@ -1,143 +1,210 @@
 """Finds the campaigns that may want a slot, without looking at the others.
 
 Each campaign is filed under its priority, its placements, and one other thing that it asks for.
+At any moment most campaigns are out of their dates, spent or ahead of their line. A periodic
+review leaves those out of the long lists. It only saves time: the filters still check every ad.
 """
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from decimal import Decimal
 from heapq import merge
 from itertools import chain, product
+from random import Random
+from typing import NamedTuple
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision.campaign_rules import running_refusal
-from adtarget.decision.visit import Visit
+from adtarget.decision.strategies.base import Candidate
+from adtarget.decision.visit import Page, Visit
 from adtarget.domain.ads import Ad
-from adtarget.domain.campaigns import AUCTION, CPM, GUARANTEED, Campaign
+from adtarget.domain.campaigns import AUCTION, CPM, GUARANTEED, HOUSE, Campaign
 from adtarget.domain.key_values import pairs_of
 from adtarget.domain.places import country_code
 
 Condition = tuple[str, ...]
-Ranked = tuple[float, str, Campaign]
-"""A campaign after its sort key, which puts the one with the first claim on a slot first."""
+Key = tuple[str, str | None, Condition]
+"""Names a list: a priority, a placement or None for all, and a condition."""
+Ranked = tuple[float, str]
+"""A campaign's id after its sort key, which puts the one with the first claim on a slot first."""
 
-_ANY: Condition = ()
-_CHECKED_AGAIN = 3
-_ALWAYS_CHECKED = 10
-# Checking a list takes about a fiftieth of the time for which the result is then used.
+_ANY: Condition = ("any",)
+_SHORT_LIST = 10
+"""A list of up to this many is read whole, so its campaigns never wait for a review."""
+_FEW_CAMPAIGNS = 300
+"""Up to this many, a review is quick enough for a request to make."""
+# The time between reviews, which then take about a fiftieth of it.
 _MILLISECONDS_A_CAMPAIGN = 1
+_OVERDUE_REVIEWS = 5
 
 
-class _CampaignList:
-    """Most campaigns are out of their dates, spent or ahead of their line at any one moment.
-
-    Those are left out for a time, which is longer the longer the list is.
-    """
-
-    def __init__(self) -> None:
-        self.every: list[Ranked] = []
-        self.running: list[Ranked] = []
-        self.checked = 0
-
-    def running_at(self, visit: Visit, cheapest: Mapping[str, Decimal]) -> list[Ranked]:
-        if (
-            not 0
-            <= visit.now - self.checked
-            < (len(self.every) - _ALWAYS_CHECKED) * _MILLISECONDS_A_CAMPAIGN
-        ):
-            self.checked = visit.now
-            running = (r for r in self.every if not running_refusal(r[2], visit, cheapest[r[1]]))
-            self.running = sorted(_with_lag(ranked, visit) for ranked in running)
-        return self.running
-
-    def leave_out(self, campaign_id: str) -> None:
-        self.running = [ranked for ranked in self.running if ranked[1] != campaign_id]
-
-
-def _with_lag(ranked: Ranked, visit: Visit) -> Ranked:
-    """Of the guaranteed campaigns, the one that is furthest behind goes first."""
-    _, campaign_id, campaign = ranked
-    if campaign.priority != GUARANTEED:
-        return ranked
-    return -visit.pacer.lag(campaign, visit.now, visit.day), campaign_id, campaign
+class _Filed(NamedTuple):
+    campaign: Campaign
+    ranked: Ranked
+    cheapest: Decimal
+    """The lowest bid among its ads."""
+    keys: list[Key]
 
 
 class CampaignIndex:
-    def __init__(self, catalogue: Catalogue, worth: Callable[[Ad], float]) -> None:
+    """Readers take no lock, so a list is never changed in place: it is replaced by a copy."""
+
+    def __init__(self, catalogue: Catalogue, worth: Callable[[Ad], float], random: Random) -> None:
         """`worth` gives what an ad is expected to earn, before anything is known of the slot."""
         self._catalogue = catalogue
         self._worth = worth
-        self._lists: dict[tuple[str, str | None, Condition], _CampaignList] = {}
-        self._cheapest: dict[str, Decimal] = {}
-        self._segments: set[str] = set()
-        self._is_stale = True
+        self._random = random
+        self._filed: dict[str, _Filed] = {}
+        self._every: dict[Key, list[Ranked]] = {}
+        self._running: dict[Key, list[Ranked]] = {}
+        self._stopped: set[str] = set()
+        self._asked: dict[str, set[str]] = {}
+        """By kind of condition, the names under which campaigns are filed."""
+        self._reviewed = 0
         self._filing = threading.Lock()
-        catalogue.watch(self._note_ads)
+        self._reviewing = threading.Lock()
+        catalogue.watch(self._file)
 
     def matching(self, priority: str, visit: Visit) -> Iterator[Campaign]:
         """Those that are running, first claim first. Their targeting is still to be checked."""
-        self.refresh()
-        if not self._lists:
+        if not self._filed:
             return
         keys = product([priority], {None, visit.request.placement}, self._conditions_met(visit))
-        lists = list(filter(None, map(self._lists.get, keys)))
-        # Under `explain` the others come too, so that the filters can say why they are out.
-        rest = chain.from_iterable(one.every for one in lists) if visit.request.explain else ()
-        running = merge(*(one.running_at(visit, self._cheapest) for one in lists))
+        lists = {key: every for key in keys if (every := self._every.get(key))}
+        if visit.request.candidates is not None:
+            ranked: Iterable[Ranked] = self._of_candidates(lists.keys(), visit)
+        else:
+            ranked = merge(*(self._in_order(key, every, visit) for key, every in lists.items()))
+            if visit.request.explain:
+                # The others come too, so that the filters can say why they are out.
+                ranked = chain(ranked, *lists.values())
         seen = set()
-        for _, campaign_id, campaign in chain(running, rest):
-            if campaign_id in seen:
-                continue
-            seen.add(campaign_id)
-            yield campaign
-            # The caller wants another, so this one may have stopped since the list was checked.
-            if len(seen) <= _CHECKED_AGAIN and self._has_stopped(campaign, visit):
-                for one in lists:
-                    one.leave_out(campaign_id)
+        for _, campaign_id in ranked:
+            if campaign_id not in seen and (filed := self._filed.get(campaign_id)):
+                seen.add(campaign_id)
+                if visit.request.explain or self._is_running(filed, visit):
+                    yield filed.campaign
 
-    def _has_stopped(self, campaign: Campaign, visit: Visit) -> bool:
-        price = self._cheapest[campaign.id]
-        return campaign.is_limited and running_refusal(campaign, visit, price) is not None
+    def without_stopped(self, source: Iterable[Candidate], visit: Visit) -> Iterator[Candidate]:
+        """Among many campaigns, spares the filters the ads of those known to have stopped."""
+        if len(self._filed) <= _FEW_CAMPAIGNS or visit.request.explain:
+            return iter(source)
+        self._review_for_request(visit)
+        stopped = self._stopped
+        return (candidate for candidate in source if candidate.ad.campaign_id not in stopped)
 
-    def refresh(self) -> None:
-        if self._is_stale or self._filing.locked():
-            with self._filing:
-                if self._is_stale:
-                    self._is_stale = False
-                    self._file_all()
+    def review_ahead(self, visit: Visit) -> None:
+        """Among many campaigns, make a review that is due, so that no request has to."""
+        if len(self._filed) > _FEW_CAMPAIGNS:
+            self._review_after(1, visit)
 
-    def _note_ads(self, old: Mapping[str, Ad], new: Collection[Ad]) -> None:
-        if any(ad.campaign for ad in (*old.values(), *new)):
-            self._is_stale = True
+    def _review_for_request(self, visit: Visit) -> None:
+        self._review_after(1 if len(self._filed) <= _FEW_CAMPAIGNS else _OVERDUE_REVIEWS, visit)
 
-    def _file_all(self) -> None:
-        lists: dict[tuple[str, str | None, Condition], _CampaignList] = defaultdict(_CampaignList)
-        cheapest, segments = {}, set()
-        for campaign in self._catalogue.campaigns.all():
-            ads = self._catalogue.in_campaign(campaign.id)
-            if ads and _competes_by_itself(campaign):
-                cheapest[campaign.id] = ads[-1].bid
-                ranked = -self._worth(ads[0]), campaign.id, campaign
-                conditions = _conditions(campaign)
-                segments |= {name for _, name, *_ in filter(_is_segment, conditions)}
-                for key in product([campaign.priority], campaign.placements or [None], conditions):
-                    lists[key].every.append(ranked)
-        for one in lists.values():
-            one.every.sort()
-        self._cheapest |= cheapest
-        self._lists, self._segments = dict(lists), segments
+    def _review_after(self, periods: int, visit: Visit) -> None:
+        wait = periods * len(self._filed) * _MILLISECONDS_A_CAMPAIGN
+        if abs(visit.now - self._reviewed) >= wait and self._reviewing.acquire(blocking=False):
+            try:
+                self._review(replace(visit, page=Page()))
+                self._reviewed = visit.now
+            finally:
+                self._reviewing.release()
+
+    def _review(self, visit: Visit) -> None:
+        reviewed = self._filed.copy()
+        claims = {
+            campaign_id: self._claim(filed, visit)
+            for campaign_id, filed in reviewed.items()
+            if not running_refusal(filed.campaign, visit, filed.cheapest)
+        }
+        with self._filing:
+            running, stopped = defaultdict(list), set()
+            for campaign_id, filed in self._filed.items():
+                is_unchanged = filed is reviewed.get(campaign_id)
+                if claim := claims.get(campaign_id) if is_unchanged else filed.ranked:
+                    for key in filed.keys:
+                        running[key].append(claim)
+                else:
+                    stopped.add(campaign_id)
+            self._running = {key: sorted(ranked) for key, ranked in running.items()}
+            self._stopped = stopped
+
+    def _claim(self, filed: _Filed, visit: Visit) -> Ranked:
+        """The guarantee that is furthest behind goes first, and house campaigns take turns."""
+        campaign = filed.campaign
+        if campaign.priority == GUARANTEED:
+            return -visit.pacer.lag(campaign, visit.now, visit.day), campaign.id
+        return (self._random.random(), campaign.id) if campaign.priority == HOUSE else filed.ranked
+
+    def _in_order(self, key: Key, every: list[Ranked], visit: Visit) -> Iterable[Ranked]:
+        if len(every) > _SHORT_LIST:
+            self._review_for_request(visit)
+            stopped = self._stopped
+            return (ranked for ranked in self._running.get(key, ()) if ranked[1] not in stopped)
+        if key[0] != GUARANTEED:
+            return every
+        filed = filter(None, (self._filed.get(campaign_id) for _, campaign_id in every))
+        return sorted(self._claim(one, visit) for one in filed if self._is_running(one, visit))
+
+    def _of_candidates(self, keys: Collection[Key], visit: Visit) -> list[Ranked]:
+        ads = map(self._catalogue.get, visit.request.candidates or ()) if keys else ()
+        filed = filter(None, map(self._filed.get, {ad.campaign_id or "" for ad in ads if ad}))
+        return sorted(self._claim(one, visit) for one in filed if any(k in keys for k in one.keys))
+
+    def _is_running(self, filed: _Filed, visit: Visit) -> bool:
+        campaign = filed.campaign
+        if not running_refusal(campaign, visit, filed.cheapest):
+            return True
+        # Its ads on this page may be all that stops it, and they may never be offered.
+        if not visit.page.campaigns[campaign.id]:
+            self._stopped.add(campaign.id)
+        return False
+
+    def _file(self, old: Mapping[str, Ad], new: Collection[Ad]) -> None:
+        """A campaign that has changed is taken to be running, until it is found not to be."""
+        changed = {ad.campaign_id for ad in chain(old.values(), new) if ad.campaign_id}
+        with self._filing:
+            joining: dict[Key, list[Ranked]] = {}
+            for campaign_id in changed:
+                for key in before.keys if (before := self._filed.get(campaign_id)) else ():
+                    joining.setdefault(key, [])
+                if filed := self._entry(campaign_id):
+                    self._filed[campaign_id] = filed
+                    for key in filed.keys:
+                        joining.setdefault(key, []).append(filed.ranked)
+                else:
+                    self._filed.pop(campaign_id, None)
+            for (key, joined), lists in product(joining.items(), (self._every, self._running)):
+                staying = [ranked for ranked in lists.get(key, ()) if ranked[1] not in changed]
+                lists[key] = sorted(staying + joined)
+            self._stopped -= changed
+            if joining:
+                asked = defaultdict(set)
+                for (_, _, (kind, *names)), every in self._every.items():
+                    if every:
+                        asked[kind].update(names[:1])
+                self._asked = dict(asked)
+
+    def _entry(self, campaign_id: str) -> _Filed | None:
+        ads = self._catalogue.in_campaign(campaign_id)
+        if not (ads and (campaign := ads[0].campaign)):
+            return None
+        conditions = _conditions(campaign) if _competes_by_itself(campaign) else set()
+        keys = list(product([campaign.priority], set(campaign.placements) or [None], conditions))
+        return _Filed(campaign, (-self._worth(ads[0]), campaign_id), ads[-1].bid, keys)
 
     def _conditions_met(self, visit: Visit) -> list[Condition]:
-        met = [_ANY, *(("keyValue", *pair) for pair in visit.request.key_values)]
-        met += [("segment", name) for name in self._segments if visit.segments.has(name)]
-        if country := visit.place.country:
+        """What no campaign asks for is not worked out."""
+        request, asked = visit.request, self._asked
+        met = [_ANY, *(("keyValue", *pair) for pair in request.key_values)]
+        met += [("segment", name) for name in asked.get("segment", ()) if visit.segments.has(name)]
+        if "country" in asked and (country := visit.place.country):
             met.append(("country", country_code(country)))
-        return met
-
-
-def _is_segment(condition: Condition) -> bool:
-    return condition[:1] == ("segment",)
+        # Under `explain`, campaigns for other devices are reported as such.
+        devices = asked.get("device", ())
+        return met + [("device", d) for d in devices if request.explain or d == request.device]
 
 
 def _competes_by_itself(campaign: Campaign) -> bool:
@@ -153,4 +220,6 @@ def _conditions(campaign: Campaign) -> set[Condition]:
         return {("keyValue", *pair) for pair in pairs_of({key: wanted})}
     if campaign.segments:
         return {("segment", name) for name in campaign.segments}
-    return {("country", country_code(name)) for name in campaign.countries} or {_ANY}
+    if campaign.countries:
+        return {("country", country_code(name)) for name in campaign.countries}
+    return {("device", name) for name in campaign.devices} or {_ANY}

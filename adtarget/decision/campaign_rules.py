@@ -39,8 +39,11 @@ def running_refusal(campaign: Campaign, visit: Visit, price: Decimal) -> str | N
         return rule
     if campaign.hours and not open_minutes(campaign.hours)[visit.week_minute]:
         return "hours"
-    offering = Offering(price, visit.click_rate, visit.page.campaigns[campaign.id])
-    return visit.pacer.refusal(campaign, offering, visit.now, visit.day)
+    offering = Offering(price, visit.click_rate, visit.page.campaigns.get(campaign.id, 0))
+    answers, asked = visit.page.pacing, (campaign.id, offering)
+    if asked not in answers:
+        answers[asked] = visit.pacer.refusal(campaign, offering, visit.now, visit.day)
+    return answers[asked]
 
 
 def _cap_refusal(campaign: Campaign, visit: Visit) -> str | None:

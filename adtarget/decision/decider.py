@@ -118,6 +118,10 @@ class Decider:
                 self._run_stages(most_profitable(visit, self.catalogue), slot)
         return Decision(visit, slot.ads, slot.dropped)
 
+    def review_campaigns(self) -> None:
+        """Find those that have stopped or started again. It is the same for every visitor."""
+        self.priorities.index.review_ahead(self.visit(AdRequest(consent=False)))
+
     def strategy(self, name: str, asked_by: str = "strategy") -> Strategy:
         if name not in self.strategies:
             raise Invalid(asked_by, f"must be one of {', '.join(self.strategies)}", name)
@@ -131,4 +135,5 @@ class Decider:
             yield from self.strategies[visit.strategy].propose(visit, self.catalogue)
 
     def _run_stages(self, source: Iterator[Candidate], slot: Selection) -> None:
-        slot.fill(by_score(slot.eligible(source), slot.visit, self.random))
+        running = self.priorities.index.without_stopped(source, slot.visit)
+        slot.fill(by_score(slot.eligible(running), slot.visit, self.random))

@@ -1,7 +1,7 @@
 """Fills a slot in the order of priorities: sponsorship, guaranteed, auction, fallback and house."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from heapq import merge
 from itertools import chain, count, islice
 from random import Random
@@ -22,6 +22,7 @@ _PROPOSED_BIDS = 50
 """Beyond the slot's places, how many of the strategy's ads are in the auction."""
 _RIVAL_CAMPAIGNS = 5
 _SPONSORS = 20
+_SHUFFLED = 20
 # Multiples of this spread evenly between 0 and 1, so a share is met closely over few slots.
 _GOLDEN_RATIO = 0.6180339887498949
 
@@ -30,7 +31,7 @@ class Priorities:
     def __init__(self, catalogue: Catalogue, settings: Settings, random: Random) -> None:
         self.auction = auction.Auction(settings.conversion_rate)
         self.index = CampaignIndex(
-            catalogue, lambda ad: float(ad.bid) * self.auction.chance(ad, settings.click_rate)
+            catalogue, partial(self.auction.estimate, click_rate=settings.click_rate), random
         )
         self._catalogue = catalogue
         self._random = random
@@ -41,8 +42,7 @@ class Priorities:
         self._fill_sponsorship(slot)
         self._fill_in_turn(slot, GUARANTEED)
         if slot.places_left or request.explain:
-            bidders = (one for one in proposed if one.ad.priority == AUCTION)
-            has_any = self._fill_by_worth(slot, bidders)
+            has_any = self._fill_by_worth(slot, self._bidders(slot, proposed))
             if request.fallback and request.candidates is None and (request.auction or not has_any):
                 self._fill_from_fallback(slot)
         self._fill_in_turn(slot, HOUSE)
@@ -66,11 +66,7 @@ class Priorities:
         explain = slot.visit.request.explain
         if not (slot.places_left or explain):
             return
-        campaigns: Iterable[tuple[Campaign, list[Candidate]]] = self._campaigns(slot, priority)
-        if priority == HOUSE:
-            some = list(islice(campaigns, slot.places_left + _SPONSORS))
-            campaigns = self._random.sample(some, len(some))
-        for _, ads in islice(campaigns, EXPLAINED):
+        for _, ads in islice(self._campaigns(slot, priority), EXPLAINED):
             slot.fill(ads)
             for candidate in ads:
                 slot.drop(candidate, "priority")
@@ -80,15 +76,16 @@ class Priorities:
     def _fill_by_worth(self, slot: Selection, proposed: Iterable[Candidate]) -> bool:
         """Returns whether the strategy had any eligible ad."""
         visit = slot.visit
-        eligible = iter(by_score(slot.eligible(proposed), visit, self._random))
         if visit.request.candidates is not None:
-            self._fill_by_auction(slot, eligible)
+            self._fill_by_auction(slot, slot.eligible(proposed))
             return True
-        own = list(islice(eligible, slot.places_left + _PROPOSED_BIDS * visit.request.auction))
         bought = self._bought(slot)
         if visit.request.auction:
+            own = self._contenders(slot, proposed)
             self._fill_by_auction(slot, chain(own, bought))
         else:
+            eligible = iter(by_score(slot.eligible(proposed), visit, self._random))
+            own = list(islice(eligible, slot.places_left))
             # The strategy's order is kept, and a bought ad goes before the first that earns less.
             ranked = (bid.candidate for bid in self.auction.ranked(bought, visit))
             both = merge(
@@ -96,6 +93,29 @@ class Priorities:
             )
             slot.fill(both)
         return bool(own)
+
+    def _bidders(self, slot: Selection, source: Iterable[Candidate]) -> Iterator[Candidate]:
+        running = self.index.without_stopped(source, slot.visit)
+        return (candidate for candidate in running if candidate.ad.priority == AUCTION)
+
+    def _contenders(self, slot: Selection, source: Iterable[Candidate]) -> list[Candidate]:
+        """Of a source's first ads, the eligible ones that could win a place or set a price."""
+
+        def worth(candidate: Candidate) -> float:
+            return self.auction.estimate(candidate.ad, slot.visit.click_rate_of(candidate.ad))
+
+        source, most = iter(source), slot.places_left + _PROPOSED_BIDS
+        found, merchants = [], set()
+        for candidate in islice(slot.eligible(source), most):
+            found.append(candidate)
+            merchants.add(candidate.ad.merchant)
+            if len(merchants) > slot.places_left and not slot.visit.request.explain:
+                # These could fill the slot and set its last price, so no lower bid matters.
+                least = min(map(worth, found))
+                rest = islice(source, most - len(found))
+                higher = (c for c in rest if worth(c) >= least)
+                return [*found, *slot.eligible(higher)]
+        return found
 
     def _bought(self, slot: Selection) -> list[Candidate]:
         """The ads of the highest bidders that compete whatever the strategy proposes."""
@@ -112,12 +132,11 @@ class Priorities:
 
     def _fill_from_fallback(self, slot: Selection) -> None:
         if slot.places_left:
-            source = most_profitable(slot.visit, self._catalogue)
-            eligible = slot.eligible(one for one in source if one.ad.priority == AUCTION)
+            source = self._bidders(slot, most_profitable(slot.visit, self._catalogue))
             if slot.visit.request.auction:
-                self._fill_by_auction(slot, islice(eligible, slot.places_left + _PROPOSED_BIDS))
+                self._fill_by_auction(slot, self._contenders(slot, source))
             else:
-                slot.fill(by_score(eligible, slot.visit, self._random))
+                slot.fill(by_score(slot.eligible(source), slot.visit, self._random))
 
     def _fill_by_auction(self, slot: Selection, eligible: Iterable[Candidate]) -> None:
         once_each = {candidate.ad.id: candidate for candidate in reversed(list(eligible))}
@@ -134,7 +153,11 @@ class Priorities:
     ) -> Iterator[tuple[Campaign, list[Candidate]]]:
         """Those that want the slot, each with enough eligible ads to fill it."""
         visit = slot.visit
-        for campaign in self.index.matching(priority, visit):
+        campaigns = self.index.matching(priority, visit)
+        if priority == HOUSE:
+            first = list(islice(campaigns, _SHUFFLED))
+            campaigns = chain(self._random.sample(first, len(first)), campaigns)
+        for campaign in campaigns:
             if visit.request.explain or not targeting_refusal(campaign, visit):
                 source = (Candidate(ad, priority) for ad in self._ads_of(campaign, slot))
                 if ads := list(islice(slot.eligible(source), max(1, slot.places_left))):

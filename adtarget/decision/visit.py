@@ -8,7 +8,7 @@ from functools import cached_property
 from heapq import merge
 from typing import NamedTuple
 
-from adtarget.billing.pacer import Pacer
+from adtarget.billing.pacer import Offering, Pacer
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision.membership import Membership
 from adtarget.decision.models.features import RecentAds
@@ -85,6 +85,8 @@ class Page:
 
     ads: set[str] = field(default_factory=set)
     campaigns: Counter[str] = field(default_factory=Counter)
+    pacing: dict[tuple[str, Offering], str | None] = field(default_factory=dict)
+    """The pacer's answers by campaign, which all its ads and all the slots would ask for again."""
 
     def add(self, ad: Ad) -> None:
         self.ads.add(ad.id)
