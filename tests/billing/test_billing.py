@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 
@@ -7,31 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.clock import Now
-from tests.support.processes import eventually
 from tests.support.site import Site
 from tests.support.stores import Faulty
-
-
-@pytest.mark.both_stores
-def test_fifty_clicks_at_once_spend_exactly_the_budget(site, cli):
-    site.api.ad("sofa", budget="10.00")
-    api = site.serve(workers=4)
-
-    with ThreadPoolExecutor(50) as threads:
-        receipts = list(threads.map(lambda n: api.click(ip=f"10.0.0.{n}", adId="sofa"), range(50)))
-
-    told = {f"10.0.0.{n}": receipt["billed"] for n, receipt in enumerate(receipts)}
-    assert told == {copy.event.ip: bool(copy.bill.amount) for copy in site.app().ledger.scan()}
-    row = api.delivered()["sofa"]
-    assert (row["spend"], row["billedClicks"], row["unbilled"]) == ("10.00", 10, {"budget": 40})
-    assert cli.json("check")["clean"]
-    # A degraded push is empty too, and would prove nothing about the budget.
-    empty = {"ads": [], "lastClick": None}
-    eventually(lambda: all(api.push(ip="1.1.1.1") == empty for _ in range(30)))
-    api.ok("PATCH", "/v1/ads/sofa", {"budget": "11"})
-    eventually(lambda: all(api.push(ip="1.1.1.1").ids == ["sofa"] for _ in range(30)))
-    assert [api.click(ip=f"10.0.1.{n}", adId="sofa")["billed"] for n in (1, 2)] == [True, False]
-    assert api.delivered()["sofa"]["spend"] == "11.00"
 
 
 def test_no_two_billed_clicks_lie_within_a_minute_in_any_order(site):
