@@ -1,0 +1,1 @@
+"""Drives clicks and impressions through faults, and compares the answers with the store."""

@@ -1,0 +1,95 @@
+"""Clients that do as the manual says: after a 503 or no answer, they send the event again."""
+
+import json
+import threading
+import time
+from collections import Counter
+from http.client import HTTPConnection, HTTPException
+from itertools import count
+from typing import Any
+from urllib.parse import urlsplit
+
+from bench import generated
+from bench.faults.budgets import ADS, SHARING_ADS
+from tests.support.clients import BROWSER, KEY
+from tests.support.processes import eventually
+
+CLIENTS, MOST_EVENTS, MOST_SECONDS = 6, 2_000_000, 3600
+_HEADERS = {"Authorization": f"Bearer {KEY}", "User-Agent": BROWSER}
+
+
+class Traffic:
+    """Of four events, two are clicks on plain ads, and one is for each of two campaigns."""
+
+    def __init__(self, port: int) -> None:
+        self.billed: dict[str, bool] = {}
+        """By `eventId`, for each click that was acknowledged."""
+        self.shown: set[str] = set()
+        """The `userId` of each impression that was acknowledged. Each has its own."""
+        self.answers: Counter[str] = Counter()
+        self.fault = 0
+        """The number of the fault whose campaigns get the traffic."""
+        self._port, self._numbers, self._stopping = port, count(), False
+        self._deadline = time.monotonic() + MOST_SECONDS
+        self._local = threading.local()
+        self._threads = [threading.Thread(target=self._run, daemon=True) for _ in range(CLIENTS)]
+        for thread in self._threads:
+            thread.start()
+
+    def wait_for(self, events: int) -> None:
+        goal = len(self.billed) + len(self.shown) + events
+        eventually(lambda: len(self.billed) + len(self.shown) >= goal, 180)
+
+    def stop(self) -> None:
+        self._stopping = True
+        for thread in self._threads:
+            thread.join(60)
+
+    def _run(self) -> None:
+        self._local.connection = HTTPConnection("127.0.0.1", self._port, timeout=60)
+        while not self._stopping and (n := next(self._numbers)) < MOST_EVENTS:
+            # Each visitor is in a network of their own.
+            ip = generated.address(n * 7919 % 20_011 * 256 + 1)
+            if n % 2:
+                self._click(n, ip, f"ad{n // 2 % ADS}")
+            elif n % 4:
+                self._click(n, ip, f"shared{self.fault}-{n % SHARING_ADS}")
+            else:
+                self._show({"ip": ip, "userId": f"v{n}"}, f"brand{self.fault}")
+            if n % 10 == 1:
+                self._call("push", f"/v1/push?ip={ip}")
+
+    def _click(self, n: int, ip: str, ad_id: str) -> None:
+        click = {"eventId": f"e{n}", "ip": ip, "adId": ad_id}
+        self.billed[click["eventId"]] = self._post("click", "/v1/clicks", click)["billed"]
+
+    def _show(self, visitor: dict[str, str], brand: str) -> None:
+        """An offer is reported twice. With none the ad is shown anyway, to press on its budget."""
+        slot = {"placement": brand, "candidates": [brand]}
+        page = self._post("decision", "/v1/decisions", visitor | {"slots": [slot]})
+        event = visitor | {"adId": brand, "eventId": visitor["userId"]}
+        for ad in page["slots"][0]["ads"]:
+            self._call("pixel", urlsplit(ad["impressionUrl"]).path)
+            event = {"offerId": ad["offerId"]}
+        self._post("impression", "/v1/events", {"events": [event | {"type": "impression"}]})
+        self.shown.add(visitor["userId"])
+
+    def _post(self, name: str, path: str, body: dict[str, Any]) -> Any:
+        while (answer := self._call(name, path, body)) is None:
+            assert time.monotonic() < self._deadline, f"no {name} was acknowledged in time"
+            time.sleep(0.1)
+        return json.loads(answer)
+
+    def _call(self, name: str, path: str, body: dict[str, Any] | None = None) -> bytes | None:
+        connection = self._local.connection
+        try:
+            sent = json.dumps(body).encode() if body else None
+            connection.request("POST" if body else "GET", path, sent, _HEADERS)
+            reply = connection.getresponse()
+            answer = reply.read()
+        except (OSError, HTTPException):
+            connection.close()
+            self.answers[f"{name} unanswered"] += 1
+            return None
+        self.answers[f"{name} {reply.status}"] += 1
+        return answer if reply.status < 300 else None
