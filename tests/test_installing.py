@@ -69,7 +69,7 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
             while (line := demo.stdout.readline()) and not line.startswith("Ctrl-C"):
                 if line.startswith(("curl", "ADTARGET_")):
                     calls.append(line)
-            click, push, best, row = (
+            click, push, best, row, page, campaign = (
                 run("bash", "-c", call, cwd=tmp_path, env=env) for call in calls
             )
         finally:
@@ -79,6 +79,10 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
     assert {ad["adHy"] for ad in json.loads(push)["ads"]} == {"Furniture"}
     assert json.loads(best)["ads"][0]["reason"] == "best"
     assert "value=sofa" in row
+    home, shop = ([ad["campaignId"] for ad in slot["ads"]] for slot in json.loads(page)["slots"])
+    assert home in (["phone-launch"], ["home-sponsor"])
+    assert shop == ["garden-shop", "wine-club"]
+    assert json.loads(campaign)["delivered"]["impressions"] > 0
     assert not (tmp_path / "home").exists()
 
 

@@ -1,7 +1,10 @@
 """Campaigns, placements, segments and merchants, as records."""
 
+from decimal import Decimal
+
 import pytest
 
+from tests.support.clients import Api
 from tests.support.site import Site
 
 EVERY_FIELD = {
@@ -154,3 +157,11 @@ def test_what_can_have_no_effect_gets_a_warning(api, fields, words):
     api.ok("PUT", "/v1/segments/carts", RULE)
 
     assert words in api.campaign("autumn", ads=[], **fields)["warnings"][0]
+
+
+def test_all_five_deals_have_delivered_in_the_demo(demo):
+    rows = Api(demo.url).delivered(by="campaignId")
+
+    spend = {name: Decimal(row["spend"]) for name, row in rows.items() if row["impressions"]}
+    assert all(spend[name] > 0 for name in ("garden-shop", "phone-launch", "home-sponsor"))
+    assert spend["wine-club"] == spend["house"] == 0

@@ -4,7 +4,7 @@ import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
 from adtarget.app import App
-from adtarget.cli.demo import sample
+from adtarget.cli.demo import deals, sample
 from adtarget.domain.settings import Settings
 
 
@@ -17,8 +17,11 @@ def prepare(settings: Settings, url: str) -> tuple[int, int]:
 def _fill(settings: Settings, url: str) -> tuple[int, int]:
     app = App(settings)
     app.check_tables()
-    counts = sample.load(app, url)
+    ads, events = sample.load(app, url)
+    sold_ads, sold_events = deals.load(settings, url)
+    app.follower.catch_up()
+    app.catalogue.reload()
     app.analysis.builder().build()
     app.analysis.evaluate()
     app.close()
-    return counts
+    return ads + sold_ads, events + sold_events

@@ -1,14 +1,19 @@
 """The calls that the demo prints. They work when pasted into a shell."""
 
+import json
 import shlex
 import sys
 from pathlib import Path
 from urllib.parse import quote
 
+from adtarget.cli.demo.deals import PHONE
+
 
 def text(url: str, key: str, home: str) -> str:
     curl = f"curl -s -w '\\n' -H {shlex.quote(f'Authorization: Bearer {key}')}"
     click = '{"ip": "11.11.11.1", "adId": "sofa", "link": "/news"}'
+    slots = [{"placement": "home"}, {"placement": "shop", "count": 2}]
+    page = json.dumps({"ip": "11.11.12.1", "userAgent": PHONE, "slots": slots})
     script = Path(sys.argv[0])
     command = (
         [str(script.absolute())]
@@ -27,6 +32,12 @@ def text(url: str, key: str, home: str) -> str:
 
 # The first visitor's row, as the HBase shell would show it:
 ADTARGET_STORE= ADTARGET_HOME={home} {shlex.join(command)} get USER 11.11.11.1
+
+# Five campaigns are running too. One call fills a whole page from them, here for a phone:
+{curl} -H 'Content-Type: application/json' -d '{page}' {url}/v1/decisions
+
+# One of them, 500,000 guaranteed impressions, with what it has delivered:
+{curl} {url}/v1/campaigns/phone-launch
 
 Ctrl-C stops the demo and removes its data.
 Every call, to try in a browser: {url}/docs
