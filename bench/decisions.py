@@ -17,7 +17,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from adtarget.app import App
-from adtarget.domain import times
+from adtarget.domain import times, warnings
 from adtarget.domain.campaign_account import CampaignAccount
 from bench import generated
 from tests.support.clients import BROWSER
@@ -25,7 +25,9 @@ from tests.support.clock import Now
 from tests.support.site import Site
 from tests.support.stores import Watched
 
-FEW, MANY, VISITORS, ROUNDS, PAGES = 100, 10_000, 50, 5, 100
+FEW, MANY, VISITORS, ROUNDS, PAGES = 100, 10_000, 50, 7, 60
+PAGE_MILLISECONDS = 5
+"""The clock runs as at 200 pages a second."""
 PLACEMENTS = [f"place{n}" for n in range(12)]
 SECTIONS = [f"section{n}" for n in range(20)]
 MONTH = {"start": "2024-06-01", "end": "2024-06-30"}
@@ -91,7 +93,7 @@ CASES = {
 def _fill(app: App, case: Callable[[int, Random], Terms], size: int) -> None:
     random, editor = Random(1), app.editors["campaigns"]
     campaigns = []
-    with app.store.grouped():
+    with app.store.grouped(), warnings.collecting():
         for n in range(size):
             terms = {"campaignId": f"c{n}", "comp": f"shop{n // 4}", **MONTH, **case(n, random)}
             spent = Decimal(str(terms.pop("spent", 0)))
@@ -117,8 +119,7 @@ class Publisher:
         self.filled = self.asked = 0
 
     def page(self) -> None:
-        """The clock runs as at 200 pages a second."""
-        self._now.time += 5
+        self._now.time += PAGE_MILLISECONDS
         slots = self.api.page(
             *({"placement": name} for name in self._random.sample(self._places, 3)),
             ip=generated.address(next(self._numbers) % VISITORS),
@@ -146,34 +147,38 @@ class Publisher:
         self._review()
         return time.process_time() - started
 
-    def slowest_page_during_changes(self) -> float:
-        """By the wall clock, while another thread edits a campaign and reviews them all."""
+    def slowest_page(self, with_changes: bool) -> float:
+        """By the wall clock. Another thread may be editing a campaign and reviewing them all."""
 
         def change() -> None:
             self.api.ok("PATCH", "/v1/campaigns/c3", {"name": "renamed"})
             self._now.time += MANY + times.SECOND
             self._review()
 
-        (thread := threading.Thread(target=change)).start()
-        slowest = 0.0
-        while thread.is_alive():
+        (thread := threading.Thread(target=change if with_changes else None)).start()
+        durations: list[float] = []
+        while thread.is_alive() or len(durations) < PAGES // 2:
             started = time.monotonic()
             self.page()
-            slowest = max(slowest, time.monotonic() - started)
-        return slowest
+            durations.append(time.monotonic() - started)
+        return max(durations)
 
 
 def measure(folder: Path, name: str) -> str:
     few, many = (Publisher(folder / f"{name}{size}", CASES[name], size) for size in (FEW, MANY))
-    rounds = [(few.page_cost(), many.page_cost()) for _ in range(ROUNDS)]
+    # Among few campaigns the pages make the reviews, so among many each bears its share of one.
+    review = many.review_cost()
+    share = review * PAGE_MILLISECONDS / MANY
+    rounds = [(few.page_cost(), many.page_cost() + share) for _ in range(ROUNDS)]
     costs = [1000 * median(side) for side in zip(*rounds, strict=True)]
     line = (
         f"{name}: {costs[0]:.2f} ms and {costs[1]:.2f} ms, "
         f"ratio {median(large / small for small, large in rounds):.2f}; "
         f"filled {few.filled / few.asked:.0%} and {many.filled / many.asked:.0%}; "
         f"round trips {few.round_trips()} and {many.round_trips()}; "
-        f"a review {1000 * many.review_cost():.0f} ms; "
-        f"slowest page during one {1000 * many.slowest_page_during_changes():.0f} ms"
+        f"a review {1000 * review:.0f} ms; "
+        f"slowest page {1000 * many.slowest_page(with_changes=False):.0f} ms, "
+        f"and during an edit and a review {1000 * many.slowest_page(with_changes=True):.0f} ms"
     )
     for publisher in (few, many):
         publisher.site.close()

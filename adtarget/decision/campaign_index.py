@@ -17,7 +17,6 @@ from typing import NamedTuple
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision.campaign_rules import running_refusal
-from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.visit import Page, Visit
 from adtarget.domain.ads import Ad
 from adtarget.domain.campaigns import AUCTION, CPM, GUARANTEED, HOUSE, Campaign
@@ -35,7 +34,7 @@ _SHORT_LIST = 10
 """A list of up to this many is read whole, so its campaigns never wait for a review."""
 _FEW_CAMPAIGNS = 300
 """Up to this many, a review is quick enough for a request to make."""
-# The time between reviews, which then take about a fiftieth of it.
+# The time between reviews, which then take a few hundredths of it.
 _MILLISECONDS_A_CAMPAIGN = 1
 _OVERDUE_REVIEWS = 5
 
@@ -87,13 +86,12 @@ class CampaignIndex:
                 if visit.request.explain or self._is_running(filed, visit):
                     yield filed.campaign
 
-    def without_stopped(self, source: Iterable[Candidate], visit: Visit) -> Iterator[Candidate]:
-        """Among many campaigns, spares the filters the ads of those known to have stopped."""
+    def stopped(self, visit: Visit) -> Collection[str]:
+        """Among many campaigns, those whose ads are not worth passing to the filters."""
         if len(self._filed) <= _FEW_CAMPAIGNS or visit.request.explain:
-            return iter(source)
+            return ()
         self._review_for_request(visit)
-        stopped = self._stopped
-        return (candidate for candidate in source if candidate.ad.campaign_id not in stopped)
+        return self._stopped
 
     def review_ahead(self, visit: Visit) -> None:
         """Among many campaigns, make a review that is due, so that no request has to."""

@@ -109,13 +109,16 @@ class Decider:
         visit.placement = self.catalogue.placements.get(request.placement) or UNDECLARED
         named = request.strategy or visit.placement.strategy or visit.arm or self.settings.strategy
         visit.strategy = self.strategy(named).name
-        slot = Selection(visit)
+        slot, stopped = Selection(visit), self.priorities.index.stopped(visit)
+        proposed = self._proposed(visit)
+        if stopped:
+            proposed = (one for one in proposed if one.ad.campaign_id not in stopped)
         if request.by_priority:
-            self.priorities.fill(slot, self._proposed(visit))
+            self.priorities.fill(slot, proposed)
         else:
-            self._run_stages(self._proposed(visit), slot)
+            self._run_stages(proposed, slot)
             if request.fallback and not (slot.ads or slot.skipped):
-                self._run_stages(most_profitable(visit, self.catalogue), slot)
+                self._run_stages(most_profitable(visit, self.catalogue, stopped), slot)
         return Decision(visit, slot.ads, slot.dropped)
 
     def review_campaigns(self) -> None:
@@ -135,5 +138,4 @@ class Decider:
             yield from self.strategies[visit.strategy].propose(visit, self.catalogue)
 
     def _run_stages(self, source: Iterator[Candidate], slot: Selection) -> None:
-        running = self.priorities.index.without_stopped(source, slot.visit)
-        slot.fill(by_score(slot.eligible(running), slot.visit, self.random))
+        slot.fill(by_score(slot.eligible(source), slot.visit, self.random))

@@ -42,7 +42,7 @@ class Priorities:
         self._fill_sponsorship(slot)
         self._fill_in_turn(slot, GUARANTEED)
         if slot.places_left or request.explain:
-            has_any = self._fill_by_worth(slot, self._bidders(slot, proposed))
+            has_any = self._fill_by_worth(slot, _bidders(proposed))
             if request.fallback and request.candidates is None and (request.auction or not has_any):
                 self._fill_from_fallback(slot)
         self._fill_in_turn(slot, HOUSE)
@@ -81,7 +81,7 @@ class Priorities:
             return True
         bought = self._bought(slot)
         if visit.request.auction:
-            own = self._contenders(slot, proposed)
+            own = self._contenders(slot, proposed, bought)
             self._fill_by_auction(slot, chain(own, bought))
         else:
             eligible = iter(by_score(slot.eligible(proposed), visit, self._random))
@@ -94,26 +94,25 @@ class Priorities:
             slot.fill(both)
         return bool(own)
 
-    def _bidders(self, slot: Selection, source: Iterable[Candidate]) -> Iterator[Candidate]:
-        running = self.index.without_stopped(source, slot.visit)
-        return (candidate for candidate in running if candidate.ad.priority == AUCTION)
-
-    def _contenders(self, slot: Selection, source: Iterable[Candidate]) -> list[Candidate]:
+    def _contenders(
+        self, slot: Selection, source: Iterable[Candidate], rivals: Sequence[Candidate] = ()
+    ) -> list[Candidate]:
         """Of a source's first ads, the eligible ones that could win a place or set a price."""
 
         def worth(candidate: Candidate) -> float:
             return self.auction.estimate(candidate.ad, slot.visit.click_rate_of(candidate.ad))
 
         source, most = iter(source), slot.places_left + _PROPOSED_BIDS
-        found, merchants = [], set()
+        by_merchant = {rival.ad.merchant: worth(rival) for rival in sorted(rivals, key=worth)}
+        found = []
         for candidate in islice(slot.eligible(source), most):
             found.append(candidate)
-            merchants.add(candidate.ad.merchant)
-            if len(merchants) > slot.places_left and not slot.visit.request.explain:
-                # These could fill the slot and set its last price, so no lower bid matters.
-                least = min(map(worth, found))
-                rest = islice(source, most - len(found))
-                higher = (c for c in rest if worth(c) >= least)
+            merchant = candidate.ad.merchant
+            by_merchant[merchant] = max(worth(candidate), by_merchant.get(merchant, 0))
+            if len(by_merchant) > slot.places_left and not slot.visit.request.explain:
+                # These merchants could fill the slot and set its last price: no lower bid matters.
+                least = sorted(by_merchant.values(), reverse=True)[slot.places_left]
+                higher = (one for one in islice(source, most - len(found)) if worth(one) >= least)
                 return [*found, *slot.eligible(higher)]
         return found
 
@@ -132,7 +131,8 @@ class Priorities:
 
     def _fill_from_fallback(self, slot: Selection) -> None:
         if slot.places_left:
-            source = self._bidders(slot, most_profitable(slot.visit, self._catalogue))
+            stopped = self.index.stopped(slot.visit)
+            source = _bidders(most_profitable(slot.visit, self._catalogue, stopped))
             if slot.visit.request.auction:
                 self._fill_by_auction(slot, self._contenders(slot, source))
             else:
@@ -172,3 +172,7 @@ class Priorities:
         # They all pay the same, so they take turns.
         first = self._random.randrange(len(ads))
         return (ads[(first + n) % len(ads)] for n in range(len(ads)))
+
+
+def _bidders(source: Iterable[Candidate]) -> Iterator[Candidate]:
+    return (candidate for candidate in source if candidate.ad.priority == AUCTION)

@@ -1,11 +1,14 @@
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.visit import Visit
 
 
-def most_profitable(visit: Visit, catalogue: Catalogue) -> Iterator[Candidate]:
-    """The source of ads for when a strategy has none that is eligible."""
+def most_profitable(
+    visit: Visit, catalogue: Catalogue, stopped: Collection[str] = ()
+) -> Iterator[Candidate]:
+    """The source of ads for when a strategy has none that is eligible, less `stopped` campaigns."""
     for ad in catalogue.in_industries(visit.industries):
-        yield Candidate(ad, "fallback", None, {"rankedBy": "adMoney"})
+        if ad.campaign_id not in stopped:
+            yield Candidate(ad, "fallback", None, {"rankedBy": "adMoney"})
