@@ -152,7 +152,8 @@ def test_a_two_minute_flight_is_half_done_at_half_time_and_done_at_its_end(embed
                 for ad in slot["ads"]:
                     api.open(ad["impressionUrl"])
             time.sleep(0.04)
-        return delivered(api, "goal")["impressions"] / 600, float(delivered(api, "budget")["spend"])
+        whole = {"goal": 1.50, "budget": 1.00}
+        return [float(delivered(api, name)["spend"]) / whole[name] for name in whole]
 
     half_time, end = shares_after(60), shares_after(121)
 
