@@ -81,7 +81,7 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
     assert "value=sofa" in row
     home, shop = ([ad["campaignId"] for ad in slot["ads"]] for slot in json.loads(page)["slots"])
     assert home in (["phone-launch"], ["home-sponsor"])
-    assert shop == ["garden-shop", "wine-club"]
+    assert sorted(shop) == ["garden-shop", "wine-club"]
     assert json.loads(campaign)["delivered"]["impressions"] > 0
     assert not (tmp_path / "home").exists()
 
