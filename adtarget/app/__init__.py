@@ -22,4 +22,5 @@ class App(Core):
         self.background.stop()
         with suppress(StoreUnavailable):
             self.collector.save(everything=True)
+            self.traffic.save()
         self.store.close()

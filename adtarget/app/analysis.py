@@ -15,7 +15,10 @@ from adtarget.domain.campaigns import Campaign
 from adtarget.domain.warnings import warn
 from adtarget.reports.click_jumps import warn_of_click_jumps
 from adtarget.reports.delivery import Delivery
+from adtarget.reports.fill import fill
+from adtarget.reports.forecast import Forecaster
 from adtarget.reports.live import campaign_totals, live
+from adtarget.reports.losses import losses
 from adtarget.reports.query import Report, ReportQuery
 from adtarget.storage.tables.meta import Meta
 
@@ -43,6 +46,9 @@ class Analysis:
             "live": self._live,
             "baskets": self._baskets,
             "adoption": self._adoption,
+            "losses": self._losses,
+            "forecast": self._forecast,
+            "fill": self._fill,
         }
 
     def session(self) -> "QuerySession":
@@ -139,3 +145,25 @@ class Analysis:
     def _adoption(self, query: ReportQuery) -> Report:
         self._core.current.refresh()
         return {"rows": self._core.advisor.adoption(query.comp)}
+
+    def _losses(self, query: ReportQuery) -> Report:
+        self._core.traffic.save()
+        return losses(self._core.traffic_history, self._core.catalogue, query)
+
+    def _forecast(self, query: ReportQuery) -> Report:
+        core = self._core
+        core.traffic.save()
+        core.collector.save()
+        return Forecaster(
+            core.traffic_history,
+            core.figures,
+            core.catalogue,
+            core.campaign_spend,
+            core.decider.priorities.auction,
+            core.settings.click_rate,
+            core.clock,
+        ).forecast(query)
+
+    def _fill(self, query: ReportQuery) -> Report:
+        self._core.traffic.save()
+        return fill(self._core.traffic_history, self._delivered, query)

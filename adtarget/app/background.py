@@ -33,7 +33,7 @@ class BackgroundJobs:
         preload(self._core)
         self._scheduler = scheduler = Scheduler()
         scheduler.repeat("checking in", self._core.follower.check_in, follower.CHECK_IN_SECONDS)
-        for load in (self._follow, self._core.current.refresh):
+        for load in (self._follow, self._learn_traffic, self._core.current.refresh):
             try:
                 load()
             except Problem as error:
@@ -53,6 +53,8 @@ class BackgroundJobs:
         review()
         scheduler.repeat("reviewing campaigns", self._with_campaigns(review), pause=0.1, share=0.2)
         scheduler.repeat("saving live figures", self._core.collector.save, SAVE_SECONDS)
+        scheduler.repeat("saving traffic", self._core.traffic.save, SAVE_SECONDS)
+        scheduler.repeat("learning traffic", self._learn_traffic, pause=60, share=0.01)
         rescan = self._on_leader(self._core.editor.announce_shell_edits)
         scheduler.repeat("looking for shell edits", rescan, pause=2, share=0.005)
         scheduler.repeat("syncing to disk", self._on_leader(self._core.store.flush), pause=0.5)
@@ -77,6 +79,10 @@ class BackgroundJobs:
             self._core.follower.check_in()
         self._core.follower.poll()
 
+    def _learn_traffic(self) -> None:
+        if self._core.follower.loaded:
+            self._core.learn_traffic_shape()
+
     def _with_campaigns(self, work: Callable[[], None]) -> Callable[[], None]:
         """Wrap work that a site with no campaigns should not pay for."""
         return lambda: work() if len(self._core.catalogue.campaigns) else None
@@ -95,4 +101,5 @@ class BackgroundJobs:
 
     def _prune(self) -> None:
         self._core.prune_counts()
+        self._core.traffic_history.prune()
         self._core.pairer.prune(self._core.clock.now())

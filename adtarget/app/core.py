@@ -69,6 +69,8 @@ from adtarget.tracking.sketches.live import LiveFigures
 from adtarget.tracking.sketches.waits import EventPairer
 from adtarget.tracking.spool import Spool
 from adtarget.tracking.sweep import Sweep
+from adtarget.tracking.traffic.history import TrafficHistory
+from adtarget.tracking.traffic.recorder import TrafficRecorder
 from adtarget.visitors.eraser import Eraser
 from adtarget.visitors.erasure_filter import TOPIC as ERASURES
 from adtarget.visitors.erasure_filter import ErasureFilter
@@ -185,12 +187,13 @@ class Core:
         self.sweep = Sweep(self.ledger, marks, self.enricher, self.histories, self.biller)
         self.links = Links(self.secrets)
         self.spool = Spool(settings.home / "spool")
+        undeclared = UndeclaredPlacements(Meta(store, "undeclared"))
         self.link_recorder = LinkRecorder(
             self.recorder,
             self.ledger,
             PaceFilter(self._paces, settings.visitor_pace, settings.network_pace),
             ReopenedLinks(self._paces, settings.stored_repeats),
-            UndeclaredPlacements(Meta(store, "undeclared")),
+            undeclared,
             self.spool,
             self.follower.store_is_slow,
         )
@@ -210,6 +213,9 @@ class Core:
             clock,
             random,
         )
+        auction = self.decider.priorities.auction
+        self.traffic = TrafficRecorder(sketches, catalogue, undeclared, auction, clock)
+        self.traffic_history = TrafficHistory(sketches, clock)
         self.editors: dict[str, DefinitionEditor[Any]] = {
             one.topic: DefinitionEditor(one, catalogue, self.feed, clock, self.decider.strategies)
             for one in catalogue.definitions
@@ -229,6 +235,9 @@ class Core:
         """Remove what the rules for invalid traffic counted over a day ago."""
         for table in (self._allowed_clicks, self._paces):
             table.prune(self.clock.now() - DAY)
+
+    def learn_traffic_shape(self) -> None:
+        self.pacer.shape = self.traffic_history.shape()
 
     @property
     def ready(self) -> bool:

@@ -13,15 +13,25 @@ WEEK_HOURS = 168
 
 
 class TrafficShape:
-    def __init__(self, clock: Clock, by_hour: Sequence[float] = (1,) * WEEK_HOURS) -> None:
+    def __init__(self, clock: Clock, by_hour: Sequence[float] | None = None) -> None:
         """`by_hour` has the slots expected in each local hour of the week, from Monday 00:00."""
-        self.by_hour = by_hour
+        self.is_learned = by_hour is not None
+        self.by_hour = by_hour or (1,) * WEEK_HOURS
         self._wall_minutes = lru_cache(4096)(clock.wall_minutes)
         self._running_total = lru_cache(256)(self._add_up)
 
     def expected(self, start: int, end: int, hours: tuple[str, ...] = ()) -> float:
         """The slots expected between two times, within a campaign's `hours` if it has any."""
         return max(0.0, self._until(end, hours) - self._until(start, hours))
+
+    def expected_in_both(
+        self, start: int, end: int, hours: tuple[str, ...], others: tuple[str, ...]
+    ) -> float:
+        """As `expected`, within the hours of two campaigns."""
+        if not (hours and others):
+            return self.expected(start, end, hours or others)
+        apart = self.expected(start, end, hours) + self.expected(start, end, others)
+        return max(0.0, round(apart - self.expected(start, end, hours + others), 3))
 
     def share_gone(self, start: int, end: int, now: int, hours: tuple[str, ...] = ()) -> float:
         """Of the traffic expected from `start` to `end`, the part that comes before `now`."""

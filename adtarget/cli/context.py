@@ -49,7 +49,7 @@ def print_figures(figures: Mapping[str, object], as_json: bool) -> None:
         return
     for name, value in figures.items():
         words = re.sub("(?<=[a-z])([A-Z])", r" \1", name).lower()
-        click.echo(f"{words:<20}{value:,}" if type(value) is int else f"{words:<20}{value}")
+        click.echo(f"{words:<19} {value:,}" if type(value) is int else f"{words:<19} {value}")
 
 
 def print_table(rows: Sequence[Mapping[str, object]]) -> None:

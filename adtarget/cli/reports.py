@@ -6,12 +6,15 @@ from typing import Any
 import click
 
 from adtarget.cli.context import json_option, open_app, print_figures, print_json, print_table
+from adtarget.domain import values
 from adtarget.domain.errors import Invalid, shorten
 from adtarget.domain.warnings import warn
 from adtarget.reports.query import MOST_TOP_ADS, ReportQuery, parse_day, rows_of
 from adtarget.reports.sheet import to_csv
 
 Command = Callable[..., None]
+
+_FLAGS = {"by": "--by", "to": "--to", "campaignId": "--campaign"}
 
 
 def _single(*names: str, **options: Any) -> Callable[[Command], Command]:
@@ -30,11 +33,15 @@ _ads = click.option("--ad", "ads", multiple=True, metavar="ID", help="Only this 
 _industries = click.option(
     "--industry", "industries", multiple=True, metavar="NAME", help="Only this one; may repeat."
 )
+_campaign = _single("--campaign", type=values.name, metavar="ID", help="Only this campaign.")
+_the_campaign = _single(
+    "--campaign", type=values.name, metavar="ID", required=True, help="The campaign."
+)
+_csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 
 
 def _common(command: Command) -> Command:
-    command = click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")(command)
-    return _days(_comp(command))
+    return _days(_comp(_csv(command)))
 
 
 def _days(command: Command) -> Command:
@@ -60,6 +67,7 @@ def report() -> None:
 @_common
 @_ads
 @_industries
+@_campaign
 @_by("adId, campaignId, comp, adHy, placement, strategy, arm or day")
 def delivery(**flags: Any) -> None:
     """Impressions, clicks, click rate and spend."""
@@ -70,9 +78,37 @@ def delivery(**flags: Any) -> None:
 @_common
 @_ads
 @_industries
+@_campaign
 def charges(**flags: Any) -> None:
     """Every charge and credit, for an invoice."""
     _print("charges", **flags)
+
+
+@report.command()
+@_the_campaign
+@_days
+@_csv
+def losses(**flags: Any) -> None:
+    """Why a campaign is not delivering. By default, over yesterday and today."""
+    _print("losses", **flags)
+
+
+@report.command()
+@_the_campaign
+@json_option
+@_csv
+def forecast(**flags: Any) -> None:
+    """Whether a campaign will reach its goal."""
+    _print("forecast", **flags)
+
+
+@report.command()
+@_days
+@_csv
+@_by("placement or day")
+def fill(**flags: Any) -> None:
+    """Slots asked for and filled, and revenue for a thousand."""
+    _print("fill", **flags)
 
 
 @report.command()
@@ -139,13 +175,16 @@ def _print(name: str, as_json: bool, as_csv: bool, **asked: Any) -> None:
     try:
         figures = app.analysis.reports[name](ReportQuery(**asked).checked(app.catalogue))
     except Invalid as error:
-        if error.field not in ("by", "to"):
+        if error.field not in _FLAGS:
             raise
-        raise click.UsageError(f"--{error}") from None
+        raise click.UsageError(str(error).replace(error.field, _FLAGS[error.field], 1)) from None
     if as_json:
         print_json(figures)
     elif as_csv:
         click.echo(to_csv(rows_of(figures)), nl=False)
+    elif name == "forecast":
+        figures["interval"] = "{:,} to {:,}".format(*figures["interval"])
+        print_figures({k: v for k, v in figures.items() if v is not None}, as_json=False)
     else:
         print_table(rows_of(figures))
         print_figures({k: v for k, v in figures.items() if not isinstance(v, list)}, as_json=False)

@@ -189,7 +189,7 @@ class CampaignIndex:
         ads = self._catalogue.in_campaign(campaign_id)
         if not (ads and (campaign := ads[0].campaign)):
             return None
-        conditions = _conditions(campaign) if _competes_by_itself(campaign) else set()
+        conditions = _conditions(campaign) if competes_by_itself(campaign) else set()
         keys = list(product([campaign.priority], set(campaign.placements) or [None], conditions))
         return _Filed(campaign, (-self._worth(ads[0]), campaign_id), ads[-1].bid, keys)
 
@@ -205,7 +205,7 @@ class CampaignIndex:
         return met + [("device", d) for d in devices if request.explain or d == request.device]
 
 
-def _competes_by_itself(campaign: Campaign) -> bool:
+def competes_by_itself(campaign: Campaign) -> bool:
     """Any other campaign's ads are in the auction only when the strategy proposes them."""
     bought = campaign.placements or campaign.segments
     return campaign.priority != AUCTION or campaign.pricing == CPM or bool(bought)

@@ -43,6 +43,10 @@ class Decision(NamedTuple):
     ads: list[Candidate]
     dropped: dict[str, str]
     """Under `explain`, the rule that dropped each ad."""
+    contenders: Collection[str | None]
+    """The campaigns of the ads that passed the filters."""
+    bid_too_low: Collection[str | None]
+    """Those of the proposed ads that were not filtered, since they could not have won."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +123,7 @@ class Decider:
             self._run_stages(proposed, slot)
             if request.fallback and not (slot.ads or slot.skipped):
                 self._run_stages(most_profitable(visit, self.catalogue, stopped), slot)
-        return Decision(visit, slot.ads, slot.dropped)
+        return Decision(visit, slot.ads, slot.dropped, slot.contenders, slot.bid_too_low)
 
     def review_campaigns(self) -> None:
         """Find those that have stopped or started again. It is the same for every visitor."""

@@ -112,8 +112,12 @@ class Priorities:
             if len(by_merchant) > slot.places_left and not slot.visit.request.explain:
                 # These merchants could fill the slot and set its last price: no lower bid matters.
                 least = sorted(by_merchant.values(), reverse=True)[slot.places_left]
-                higher = (one for one in islice(source, most - len(found)) if worth(one) >= least)
-                return [*found, *slot.eligible(higher)]
+                for other in islice(source, most - len(found)):
+                    if worth(other) >= least:
+                        found += slot.eligible([other])
+                    else:
+                        slot.bid_too_low.add(other.ad.campaign_id)
+                break
         return found
 
     def _bought(self, slot: Selection) -> list[Candidate]:

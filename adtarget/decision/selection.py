@@ -17,6 +17,10 @@ class Selection:
         self.ads: list[Candidate] = []
         self.dropped: dict[str, str] = {}
         """Under `explain`, the rule that dropped each ad."""
+        self.contenders: set[str | None] = set()
+        """The campaigns of the ads that passed the filters."""
+        self.bid_too_low: set[str | None] = set()
+        """Those of the proposed ads that were not filtered, since they could not have won."""
         self.skipped = 0
         """How many ads the request's `offset` has passed over."""
         self._by_merchant: Counter[str] = Counter()
@@ -31,6 +35,7 @@ class Selection:
             if rule := first_refusal(candidate.ad, self.visit):
                 self.drop(candidate, rule)
             else:
+                self.contenders.add(candidate.ad.campaign_id)
                 yield candidate
 
     def fill(self, ranked: Iterable[Candidate]) -> None:

@@ -8,8 +8,10 @@ from decimal import Decimal
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
 from adtarget.domain.billing import FREE, ZERO, Deal, money_text
+from adtarget.domain.errors import shorten
 from adtarget.domain.events import INVALID_CLICKS, NOT_A_PERSON
 from adtarget.domain.stored_event import StoredEvent
+from adtarget.domain.warnings import warn
 from adtarget.reports.intervals import difference, wilson
 from adtarget.reports.query import Report, ReportQuery
 from adtarget.storage.tables.former_owners import FormerOwners, Tenure
@@ -117,8 +119,15 @@ class Delivery:
         total = sum((Decimal(row["amount"]) for row in rows), ZERO)
         return {"currency": self.currency, "total": format(total, "f"), "rows": rows}
 
+    def billed(self, query: ReportQuery) -> Iterator[StoredEvent]:
+        """The events whose charges stand."""
+        return (stored for stored in self._events(query) if not stored.why_unbilled)
+
     def _events(self, query: ReportQuery) -> Iterator[StoredEvent]:
         """The clicks and impressions that were asked for, each with its deal if it has one."""
+        if query.campaign and not self.catalogue.campaigns.get_fresh(query.campaign):
+            # It may have been deleted, and its events are still reported.
+            warn(f'there is no campaign "{shorten(query.campaign)}" in the catalogue')
         former = self.former_owners.by_ad()
         for stored in self.ledger.scan(*query.span(self.clock)):
             if stored.event.type in ("click", "impression") and self.erasures.stored(stored):

@@ -8,7 +8,9 @@ from adtarget.catalogue import names
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
 from adtarget.domain.billing import Deal
+from adtarget.domain.campaigns import Campaign
 from adtarget.domain.errors import Invalid
+from adtarget.domain.warnings import nearest
 
 Report = dict[str, Any]
 
@@ -16,12 +18,15 @@ MOST_TOP_ADS = 2000
 
 _DAYS = ("first_day", "last_day")
 FIELDS_USED = {
-    "delivery": (*_DAYS, "comp", "ads", "industries", "by"),
-    "charges": (*_DAYS, "comp", "ads", "industries"),
+    "delivery": (*_DAYS, "comp", "ads", "industries", "campaign", "by"),
+    "charges": (*_DAYS, "comp", "ads", "industries", "campaign"),
     "audience": (*_DAYS, "comp", "by"),
     "live": (*_DAYS, "ads", "industries"),
     "baskets": (*_DAYS, "comp", "top", "min_lines", "across_industries"),
     "adoption": ("comp",),
+    "losses": (*_DAYS, "campaign"),
+    "forecast": ("campaign",),
+    "fill": (*_DAYS, "by"),
 }
 """By report, the fields of `ReportQuery` that it reads."""
 
@@ -38,6 +43,7 @@ class ReportQuery(NamedTuple):
     top: int = 100
     min_lines: int = 1
     across_industries: bool = False
+    campaign: str | None = None
 
     def checked(self, catalogue: Catalogue) -> "ReportQuery":
         """With its lists split, and a warning for each name that the catalogue does not have."""
@@ -49,7 +55,9 @@ class ReportQuery(NamedTuple):
         )
 
     def keeps(self, ad_id: str | None, deal: Deal | None) -> bool:
-        """Whether an event passes the filters by ad, merchant and industry."""
+        """Whether an event passes the filters by ad, campaign, merchant and industry."""
+        if self.campaign and not (deal and deal.campaign_id == self.campaign):
+            return False
         if self.ads and ad_id not in self.ads:
             return False
         if deal is None:
@@ -57,6 +65,15 @@ class ReportQuery(NamedTuple):
         return self.comp in (None, "", deal.comp) and (
             not self.industries or deal.industry.casefold() in map(str.casefold, self.industries)
         )
+
+    def the_campaign(self, catalogue: Catalogue) -> Campaign:
+        """For a report that is about one."""
+        if not self.campaign:
+            raise Invalid("campaignId", "is required")
+        if campaign := catalogue.campaigns.get_fresh(self.campaign):
+            return campaign
+        hint = nearest(self.campaign, (one.id for one in catalogue.campaigns.all()))
+        raise Invalid("campaignId", f"is not a campaign{hint}", self.campaign)
 
     def span(self, clock: times.Clock) -> tuple[int, int | None]:
         """The start and exclusive end of the days, in the clock's zone. None means no end."""
@@ -77,7 +94,8 @@ class ReportQuery(NamedTuple):
 
 
 def rows_of(report: Report) -> list[dict[str, Any]]:
-    return list(report["pairs" if "pairs" in report else "rows"])
+    """A report with no list is one row."""
+    return list(report["pairs"] if "pairs" in report else report.get("rows", [report]))
 
 
 def parse_day(value: object) -> date:

@@ -135,8 +135,9 @@ class SketchCollector:
         for one in stored:
             is_counted = one.event.type == "click" or one.event.flag not in NOT_A_PERSON
             if is_counted and one.deal and one.deal.campaign_id:
-                counts = self._sketch(dict, "campaign", day, one.deal.campaign_id)
-                counts[one.event.type] = counts.get(one.event.type, 0) + 1
+                for name in (one.deal.campaign_id, kinds.ALL_CAMPAIGNS):
+                    counts = self._sketch(dict, "campaign", day, name)
+                    counts[one.event.type] = counts.get(one.event.type, 0) + 1
 
     def _count_merchants(self, clicks: Iterable[StoredEvent]) -> None:
         by_hour = Counter((s.event.time // times.HOUR, s.deal.comp) for s in clicks if s.deal)

@@ -8,14 +8,20 @@ import orjson
 from adtarget.tracking.sketches.library import NoSketch, datasketches
 
 REACH_LOG_SIZE = 14
+SLOT_VISITORS_LOG_SIZE = 10
 TRENDING_LOG_SIZE = 10
 SOURCES_KEPT = 50
+ALL_CAMPAIGNS = ""
 
 
 def reach() -> Any:
     return (
         datasketches.hll_sketch(REACH_LOG_SIZE, datasketches.HLL_4) if datasketches else NoSketch()
     )
+
+
+def slot_visitors() -> Any:
+    return datasketches.hll_sketch(SLOT_VISITORS_LOG_SIZE) if datasketches else NoSketch()
 
 
 def trending() -> Any:

@@ -53,10 +53,10 @@ class LiveFigures:
             {"day": day} | row | {"spend": format(row["spend"], "f")} for day, row in sums.items()
         ]
 
-    def of_campaign(self, campaign_id: str) -> Counter[str]:
+    def of_campaign(self, campaign_id: str, days: Days = ("0", "9")) -> Counter[str]:
         """How many events of each type it has had."""
         counts: Counter[str] = Counter()
-        for _, data in self._cells("campaign", ("0", "9"), campaign_id):
+        for _, data in self._cells("campaign", days, campaign_id):
             counts.update(orjson.loads(data))
         return counts
 

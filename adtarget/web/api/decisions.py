@@ -131,6 +131,7 @@ def decide_page(given: dict[str, Any]) -> Response:
             warn(f'some candidates are not ads, and were left out, such as "{shorten(ad_id)}"')
             break
     decisions = [app.decider.choose(visit.for_slot(visit.request._replace(**s))) for s in slots]
+    app.traffic.note(decisions)
     return json_response({"slots": list(map(_filled, decisions))} | about_visit(visit))
 
 

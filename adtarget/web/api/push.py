@@ -130,7 +130,9 @@ def push() -> Response:
 
 
 def decide(ad_request: AdRequest) -> Decision:
-    return app.decider.choose(start_visit(ad_request))
+    decision = app.decider.choose(start_visit(ad_request))
+    app.traffic.note([decision])
+    return decision
 
 
 def start_visit(ad_request: AdRequest) -> Visit:

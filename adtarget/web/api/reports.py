@@ -28,6 +28,12 @@ class ReportParameters(Schema):
     by = fields.List(Parsed(values.name, "A field to group by."))
     ads = listed("For `delivery`, `charges` and `live`: only these ads.", "adId")
     industries = listed("For `delivery`, `charges` and `live`: only these industries.", "adHy")
+    campaign = Parsed(
+        str.strip,
+        "For `losses` and `forecast`, the campaign. For `delivery` and `charges`, only this one.",
+        data_key="campaignId",
+    )
+    campaign_alias = Parsed(str.strip, "The same as `campaignId`.", data_key="campaign")
     top = Parsed(
         values.integer(1, MOST_TOP_ADS), "For `baskets`: how many top ads to keep.", "integer"
     )
@@ -62,6 +68,10 @@ def report(name: str) -> Response:
         raise Forbidden("a merchant's key shows only that merchant's figures")
     query = _query.load()
     as_csv = query.pop("format", None) == "csv"
+    if (alias := query.pop("campaign_alias", None)) and query.setdefault(
+        "campaign", alias
+    ) != alias:
+        warn('the parameter "campaign" was ignored, since "campaignId" is given')
     for parameter, field in _query.attributes.items():
         if field in query and field not in FIELDS_USED[name]:
             del query[field]

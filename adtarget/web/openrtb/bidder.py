@@ -50,6 +50,7 @@ def bid() -> Response:
     visit = app.decider.visit(_ad_request(asked))
     seats: dict[str, list[Part]] = {}
     reason = None
+    decisions = []
     for slot in asked["imp"]:
         if reason := _slot_refusal(asked, slot):
             continue
@@ -57,10 +58,13 @@ def bid() -> Response:
         pairs = key_values_in(slot).union(visit.request.key_values)
         ad_request = visit.request._replace(placement=placement, slot_rule=rule, key_values=pairs)
         decision = app.decider.choose(visit.for_slot(ad_request))
+        decisions.append(decision)
         for chosen in decision.ads:
             seats.setdefault(chosen.ad.merchant, []).append(
                 _bid(asked, slot, decision.visit, chosen)
             )
+    if asked.get("test") != 1:
+        app.traffic.note(decisions)
     if not seats:
         return Response(status=204, headers=_VERSION | {"X-No-Bid": reason or "no eligible ad"})
     seatbid = [{"seat": seat, "bid": bids} for seat, bids in seats.items()]

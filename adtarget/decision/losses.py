@@ -1,0 +1,87 @@
+"""Works out why a campaign did not get a slot. A decision never looks at most campaigns.
+
+This runs about a second after the decision, with the campaign and its spend as they are then.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from random import sample
+
+from adtarget.decision.campaign_index import competes_by_itself
+from adtarget.decision.campaign_rules import running_refusal, targeting_refusal
+from adtarget.decision.decider import Decision
+from adtarget.decision.filters import first_refusal
+from adtarget.decision.visit import Visit
+from adtarget.domain.ads import Ad
+from adtarget.domain.billing import schedule_refusal
+from adtarget.domain.campaigns import AUCTION, PRIORITIES, SPONSORSHIP, Campaign
+
+WON = "won"
+_ADS_CHECKED = 10
+# An ad has rules with the same names as its campaign's, and these tell them apart.
+_OWN_RULES = {
+    **dict.fromkeys(["status", "start", "end"], "adSchedule"),
+    **dict.fromkeys(["countries", "areas"], "adPlace"),
+    **dict.fromkeys(["budget", "dailyBudget"], "adBudget"),
+}
+
+
+def outcome(campaign: Campaign, decision: Decision) -> str:
+    """`won`, or the first thing that stood in the way."""
+    if any(chosen.ad.campaign_id == campaign.id for chosen in decision.ads):
+        return WON
+    if campaign.id not in decision.contenders and (rule := _refusal(campaign, decision.visit)):
+        return rule
+    return _lost_to(campaign, decision)
+
+
+def _refusal(campaign: Campaign, visit: Visit) -> str | None:
+    if campaign.placements and visit.request.placement not in campaign.placements:
+        return "placements"
+    if rule := schedule_refusal(campaign, visit.now):
+        return rule
+    if not (ads := visit.catalogue.in_campaign(campaign.id)):
+        return "noAds"
+    if rule := targeting_refusal(campaign, visit) or running_refusal(campaign, visit, ads[-1].bid):
+        return rule
+    if (allowed := visit.request.candidates) is not None:
+        ads = [ad for ad in ads if ad.id in allowed]
+    return _refusal_of_ads(ads, visit) if ads else "candidates"
+
+
+def _refusal_of_ads(ads: Sequence[Ad], visit: Visit) -> str | None:
+    """The commonest, unless one ad passes."""
+    rules: Counter[str] = Counter()
+    for ad in sample(ads, _ADS_CHECKED) if len(ads) > _ADS_CHECKED else ads:
+        if not (rule := first_refusal(ad, visit)):
+            return None
+        rules[_OWN_RULES.get(rule, rule)] += 1
+    return rules.most_common(1)[0][0]
+
+
+def _lost_to(campaign: Campaign, decision: Decision) -> str:
+    request = decision.visit.request
+    contended = campaign.id in decision.contenders
+    last = decision.ads[-1] if len(decision.ads) >= request.limit else None
+    if request.by_priority:
+        if campaign.priority == SPONSORSHIP and contended:
+            return "share"
+        if last and PRIORITIES.index(last.ad.priority) < PRIORITIES.index(campaign.priority):
+            return "priority"
+        if last and last.ad.priority == campaign.priority != AUCTION:
+            return "turn"
+    if contended and decision.visit.placement.max_per_merchant:
+        merchants = [chosen.ad.merchant for chosen in decision.ads]
+        if merchants.count(campaign.merchant) >= decision.visit.placement.max_per_merchant:
+            return "maxPerMerchant"
+    was_proposed = contended or campaign.id in decision.bid_too_low
+    competes = request.candidates is not None or (
+        request.by_priority and (was_proposed or competes_by_itself(campaign))
+    )
+    if last and last.ad.priority == campaign.priority == AUCTION:
+        # The fallback goes by price, and through every ad.
+        return "outbid" if competes or last.reason == "fallback" else "strategy"
+    if not competes:
+        return "strategy" if request.by_priority or campaign.priority == AUCTION else "push"
+    # It would get the slot now, so it was held back by something that has since changed.
+    return "pacing" if campaign.is_limited and campaign.pacing == "even" else "changed"
