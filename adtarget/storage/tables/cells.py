@@ -1,8 +1,9 @@
 """What several tables share: cells typed by hand, and JSON cells changed by compare-and-set."""
 
 from collections.abc import Callable
+from functools import wraps
 from itertools import islice
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import orjson
 import tenacity
@@ -17,12 +18,24 @@ class Conflict(StoreUnavailable):
         super().__init__("too many writers are changing one row")
 
 
-retry_conflicts = tenacity.retry(
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+_RETRYING = tenacity.Retrying(
     retry=tenacity.retry_if_exception_type(Conflict),
     wait=tenacity.wait_random_exponential(multiplier=0.002, max=0.05),
     stop=tenacity.stop_after_delay(10),
     reraise=True,
 )
+
+
+def retry_conflicts(work: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Tenacity's own decorator keeps one record for all threads, and fails when two race."""
+
+    @wraps(work)
+    def retried(*arguments: _P.args, **options: _P.kwargs) -> _R:
+        return _RETRYING.copy()(work, *arguments, **options)
+
+    return retried
 
 
 def qualifier(column: bytes) -> str:
