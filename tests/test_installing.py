@@ -69,7 +69,7 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
             while (line := demo.stdout.readline()) and not line.startswith("Ctrl-C"):
                 if line.startswith(("curl", "ADTARGET_")):
                     calls.append(line)
-            click, push, best, row, page, campaign = (
+            click, push, best, row, page, campaign, losses = (
                 run("bash", "-c", call, cwd=tmp_path, env=env) for call in calls
             )
         finally:
@@ -83,6 +83,7 @@ def test_an_installed_wheel_runs_the_demo(tmp_path):
     assert home in (["phone-launch"], ["home-sponsor"])
     assert sorted(shop) == ["garden-shop", "wine-club"]
     assert json.loads(campaign)["delivered"]["impressions"] > 0
+    assert "devices" in {row["reason"] for row in json.loads(losses)["rows"]}
     assert not (tmp_path / "home").exists()
 
 

@@ -82,6 +82,7 @@ def load(settings: Settings, url: str) -> tuple[int, int]:
     with app.store.grouped():
         for _ in range(_PAGES):
             events += len(app.recorder.record_enriched(_view_page(app, random)))
+            app.traffic.save()
             now += _DURATION // _PAGES
     app.close()
     return ads, events
@@ -109,10 +110,12 @@ def _view_page(app: App, random: Random) -> list[IncomingEvent]:
     ip, agent = f"198.19.{number}.1", PHONE if number % 3 else _DESKTOP
     asked = AdRequest(ip, user_agent=agent, fallback=False, by_priority=True, auction=True)
     visit, opened = app.decider.visit(asked), []
-    for placement, count in _SLOTS.items():
-        slot = visit.for_slot(asked._replace(placement=placement, limit=count))
-        for chosen in app.decider.choose(slot).ads:
-            offer = app.offers.offer(slot, chosen)
+    slots = (asked._replace(placement=name, limit=count) for name, count in _SLOTS.items())
+    page = [app.decider.choose(visit.for_slot(slot)) for slot in slots]
+    app.traffic.note(page)
+    for decision in page:
+        for chosen in decision.ads:
+            offer = app.offers.offer(decision.visit, chosen)
             is_clicked = random.random() < _CLICK_RATE
             for kind, delay in [("impression", 1), ("click", 9)][: 1 + is_clicked]:
                 event = offer.event(kind, offer.time + delay * times.SECOND, None)

@@ -39,6 +39,9 @@ ADTARGET_STORE= ADTARGET_HOME={home} {shlex.join(command)} get USER 11.11.11.1
 # One of them, 500,000 guaranteed impressions, with what it has delivered:
 {curl} {url}/v1/campaigns/phone-launch
 
+# Why it did not get more of the slots:
+{curl} '{url}/v1/reports/losses?campaign=phone-launch'
+
 Ctrl-C stops the demo and removes its data.
 Every call, to try in a browser: {url}/docs
 A news page with ads to click:   {url}/demo
