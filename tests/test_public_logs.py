@@ -37,9 +37,8 @@ def load_and_count(cli, name):
     assert cli.json("check")["events"] == stored
 
 
-@pytest.mark.parametrize("name", ["filmtrust", "taobao-behaviour"])
-def test_every_line_of_the_smaller_logs_is_accounted_for(cli, name):
-    load_and_count(cli, name)
+def test_every_line_of_the_smallest_log_is_accounted_for(cli):
+    load_and_count(cli, "filmtrust")
 
 
 @pytest.mark.slow

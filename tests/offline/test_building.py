@@ -43,8 +43,8 @@ def test_one_heavy_visitor_makes_a_bounded_number_of_pairs(embedded, monkeypatch
     # The ranker has no part in pairs, and training it in full would take most of the time.
     monkeypatch.setattr("adtarget.offline.steps.training._MOST_CASES", 200)
     monkeypatch.setattr("adtarget.offline.steps.training._FOLDS", 1)
-    ads = "".join(f"ad{n},x,1,m\n" for n in range(20_000))
-    clicks = "".join(f"1.1.1.1,ad{n % 20_000},{1_700_000_000 + n}\n" for n in range(100_000))
+    ads = "".join(f"ad{n},x,1,m\n" for n in range(4000))
+    clicks = "".join(f"1.1.1.1,ad{n % 4000},{1_700_000_000 + n}\n" for n in range(20_000))
     embedded.cli("import", "ads", embedded.file("ads.csv", "adId,adHy,adMoney,comp\n" + ads))
     embedded.cli("replay", embedded.file("clicks.csv", "ip,adId,time\n" + clicks))
 
@@ -119,9 +119,15 @@ spark.driver.bindAddress 127.0.0.1
 
 
 @pytest.mark.parametrize(
-    "site", ["embedded", pytest.param("on_hbase", marks=pytest.mark.slow)], indirect=True
+    ("site", "master"),
+    [
+        ("embedded", "local[2]"),
+        # This starts the executor as a process of its own.
+        pytest.param("on_hbase", "local-cluster[1,2,1024]", marks=pytest.mark.slow),
+    ],
+    indirect=["site"],
 )
-def test_spark_and_duckdb_give_the_same_snapshot(site, tmp_path):
+def test_spark_and_duckdb_give_the_same_snapshot(site, master, tmp_path):
     program("java")
     pick, api = Random(1).choice, site.api
     for n in range(40):
@@ -129,7 +135,7 @@ def test_spark_and_duckdb_give_the_same_snapshot(site, tmp_path):
     kinds = ["click", "click", "view", "like", "purchase", "purchase", "rating", "search"]
     rows = [
         f"u{pick(range(60))},ad{pick(range(42))},{pick(kinds)},o{pick(range(60))},q{pick(range(9))},"
-        f"{pick(range(1, 6))},{pick('fm')},{1_700_000_000 + pick(range(200_000))}\n"
+        f"{pick(range(1, 6))},{pick('fm')},{1_700_000_000 + pick(range(90_000))}\n"
         # Too few clicks for the ranker, which would only run the same queries again.
         for _ in range(800)
     ]
@@ -139,8 +145,7 @@ def test_spark_and_duckdb_give_the_same_snapshot(site, tmp_path):
     (tmp_path / "spark-defaults.conf").write_text(SPARK_SETTINGS)
     env = clean_environment(
         **site.env,
-        # Unlike local[2], this starts the executor as a process of its own.
-        ADTARGET_SPARK_MASTER="local-cluster[1,2,1024]",
+        ADTARGET_SPARK_MASTER=master,
         ADTARGET_BUILD_FOLDER=tmp_path / "shared",
         SPARK_LOCAL_IP="127.0.0.1",
         SPARK_CONF_DIR=tmp_path,

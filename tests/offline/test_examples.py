@@ -56,6 +56,7 @@ def load(site, name):
     return lambda flags: site.cli.json("report", "baskets", *flags.split())
 
 
+@pytest.mark.slow
 def test_adventureworks_baskets(embedded, monkeypatch):
     # Otherwise each report would copy the log's thousand days again, as they were just written.
     monkeypatch.setattr("adtarget.offline.batch.archive._SETTLING", 0)

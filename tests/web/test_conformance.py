@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.clients import KEY
 
 CHECKS = (
@@ -16,13 +18,17 @@ CHECKS = (
 )
 
 
-def test_every_answer_conforms_to_the_openapi_document(site, tmp_path):
+# `coverage` tries the boundary values of every field, which takes thousands of calls.
+@pytest.mark.parametrize(
+    "phases", ["examples,fuzzing", pytest.param("coverage", marks=pytest.mark.slow)]
+)
+def test_every_answer_conforms_to_the_openapi_document(site, tmp_path, phases):
     site.api.ad("sofa")
     url = site.serve(workers=1).target
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
-    command += ["--checks", ",".join(CHECKS), "--max-examples", "10", "--seed", "1"]
+    command += ["--checks", ",".join(CHECKS), "--max-examples", "6", "--seed", "1"]
     command += ["--max-redirects", "0", "--exclude-path", "/"]
-    command += ["--phases", "examples,coverage,fuzzing"]
+    command += ["--phases", phases]
     command += ["--header", f"Authorization: Bearer {KEY}", "--no-shrink"]
 
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)

@@ -2,10 +2,7 @@ import json
 import logging
 import signal
 import socket
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
 import requests
@@ -124,16 +121,3 @@ def test_a_log_line_is_json_with_a_trace_only_for_an_exception():
         "message": "沙\n\udc80",
     }
     assert json.loads(json_handler().format(failed))["trace"] == "ValueError: bad"
-
-
-def test_schemathesis_finds_no_server_error(embedded, tmp_path):
-    embedded.api.ad("sofa")
-    url = embedded.serve(workers=1).target
-    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
-    command += ["--checks", "not_a_server_error", "--max-examples", "15", "--seed", "1"]
-    command += ["--max-redirects", "0", "--exclude-path", "/", "--phases", "examples,fuzzing"]
-    command += ["--header", f"Authorization: Bearer {KEY}"]
-
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
-
-    assert done.returncode == 0, done.stdout[-5000:]
