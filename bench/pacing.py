@@ -66,7 +66,7 @@ def day_shape(clicks: Path) -> np.ndarray:
 
 
 def campaigns(scenario: Scenario, random: Random) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Together they want about three quarters of the impressions."""
+    """Together they want about 70% of the impressions."""
     shown = scenario.slots_a_day * scenario.days * SHOWN
     flight = {"start": START, "end": START + scenario.days * DAY - SECOND}
     everywhere = [f"p{n}" for n in range(scenario.placements)]
@@ -215,6 +215,7 @@ class Simulation:
         scenario = self.scenario
         line = np.cumsum(np.tile(self.shape, scenario.days)) / scenario.days
         strays: dict[str, list[float]] = defaultdict(list)
+        ahead = max(float((used - line).max()) for used in self.used.values())
         for name, used in self.used.items():
             if name != "oversold":
                 strays[name.rstrip("0123456789")].append(float(np.abs(used - line).max()))
@@ -223,6 +224,7 @@ class Simulation:
         return {
             "goals": [used[-1] for name, used in self.used.items() if name.startswith("goal")],
             "strays": strays,
+            "ahead": ahead,
             "twentyClicks": [len(self.twenty[day]) for day in range(scenario.days)],
             "twentyLast": [max(self.twenty[day], default=0) for day in range(scenario.days)],
             "unbilled": past / (past + self.worth[None]),
@@ -253,6 +255,7 @@ def show(results: dict[str, Any]) -> None:
             f" median {median(strays):.1%}, worst {max(strays):.1%};"
             f" {sum(stray > 0.05 for stray in strays)} over 5%."
         )
+    print(f"None was ever more than {results['ahead']:.1%} ahead of its line.")
     print(
         f"Twenty clicks a day: {min(results['twentyClicks'])} to {max(results['twentyClicks'])}"
         f" billed, and the last at hour {min(last):.1f} to {max(last):.1f};"

@@ -53,7 +53,7 @@ class BackgroundJobs:
         review()
         scheduler.repeat("reviewing campaigns", self._with_campaigns(review), pause=0.1, share=0.2)
         scheduler.repeat("saving live figures", self._core.collector.save, SAVE_SECONDS)
-        scheduler.repeat("saving traffic", self._core.traffic.save, SAVE_SECONDS)
+        scheduler.repeat("saving traffic", self._core.traffic.save, SAVE_SECONDS, share=0.2)
         scheduler.repeat("learning traffic", self._learn_traffic, pause=60, share=0.01)
         rescan = self._on_leader(self._core.editor.announce_shell_edits)
         scheduler.repeat("looking for shell edits", rescan, pause=2, share=0.005)

@@ -88,7 +88,7 @@ def test_one_save_does_bounded_work_and_counts_every_slot(site, cli):
     sample = sample_of(app)
 
     assert sum(sample.values()) == pytest.approx(600) and len(sample) <= 400
-    assert sum(key.startswith("losses:") for key in cli.rows("SKETCH")) in range(250, 501)
+    assert sum(key.startswith("losses:") for key in cli.rows("SKETCH")) in range(100, 201)
     assert cli.json("report", "fill")["rows"][0]["slots"] == 600
 
 

@@ -29,9 +29,10 @@ from adtarget.tracking.traffic.history import (
 from adtarget.tracking.traffic.slot_queue import SlotQueue, hour_of
 
 # What one save may do, however many slots, campaigns and segments there are.
-_MOST_CHECKS = 2000
-_MOST_CAMPAIGNS = 250
-_CHECKS_TO_SAMPLE_A_SLOT = 8
+_MOST_CHECKS = 500
+_MOST_CAMPAIGNS = 100
+_MOST_SAMPLED = 250
+_MOST_SEGMENT_CHECKS = 2000
 
 _SAMPLED_AN_HOUR = 200
 _UNDECLARED_A_DAY = 1000
@@ -124,8 +125,8 @@ class TrafficRecorder:
                     sketch.update(visitor)
 
     def _sample(self, queue: SlotQueue, names: Names) -> None:
-        checks = _CHECKS_TO_SAMPLE_A_SLOT + len(self._catalogue.segments)
-        decisions, weight = queue.sample(max(1, _MOST_CHECKS // checks))
+        affordable = _MOST_SEGMENT_CHECKS // max(1, len(self._catalogue.segments))
+        decisions, weight = queue.sample(min(_MOST_SAMPLED, max(1, affordable)))
         keys = set()
         for decision in decisions:
             request = decision.visit.request
