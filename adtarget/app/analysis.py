@@ -42,6 +42,7 @@ class Analysis:
         self.reports: dict[str, Callable[[ReportQuery], Report]] = {
             "delivery": self._delivery,
             "charges": delivery.charges,
+            "search-terms": delivery.search_terms,
             "audience": self._audience,
             "live": self._live,
             "baskets": self._baskets,
@@ -94,6 +95,11 @@ class Analysis:
         draft.write_bytes(orjson.dumps(result))
         draft.replace(draft.with_suffix(".json"))
         return result
+
+    def evaluate_click_rates(self) -> Report:
+        from adtarget.offline.evaluation.click_rates import evaluate_click_rates
+
+        return evaluate_click_rates(self.session(), self._core.catalogue.ranked())
 
     def refresh_archive(self) -> None:
         """Carry a purge through to the Parquet copy, where there is one."""

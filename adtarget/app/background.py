@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from adtarget.app.core import Core
 from adtarget.app.preloading import preload
 from adtarget.billing.campaign_spend import SYNC_SECONDS
+from adtarget.decision.click_rates.current import FOLLOW_SECONDS
 from adtarget.domain.errors import Problem
 from adtarget.reports.click_jumps import warn_of_click_jumps
 from adtarget.storage.stores.base import StoreUnavailable
@@ -33,7 +34,8 @@ class BackgroundJobs:
         preload(self._core)
         self._scheduler = scheduler = Scheduler()
         scheduler.repeat("checking in", self._core.follower.check_in, follower.CHECK_IN_SECONDS)
-        for load in (self._follow, self._learn_traffic, self._core.current.refresh):
+        rates = self._core.click_rates
+        for load in (self._follow, self._learn_traffic, self._core.current.refresh, rates.reload):
             try:
                 load()
             except Problem as error:
@@ -52,6 +54,10 @@ class BackgroundJobs:
         scheduler.repeat("reading spend", self._with_campaigns(spend.reload), pause=20, share=0.01)
         review()
         scheduler.repeat("reviewing campaigns", self._with_campaigns(review), pause=0.1, share=0.2)
+        scheduler.repeat("following click rates", rates.follow, FOLLOW_SECONDS, share=0.05)
+        scheduler.repeat("reading click rates", rates.reload, pause=300, share=0.01)
+        fold = self._on_leader(self._core.tallies.fold)
+        scheduler.repeat("folding click counts", fold, pause=300, share=0.01)
         scheduler.repeat("saving live figures", self._core.collector.save, SAVE_SECONDS)
         scheduler.repeat("saving traffic", self._core.traffic.save, SAVE_SECONDS, share=0.2)
         scheduler.repeat("learning traffic", self._learn_traffic, pause=60, share=0.01)

@@ -26,6 +26,8 @@ from adtarget.catalogue import index
 from adtarget.catalogue.definition_editor import DefinitionEditor
 from adtarget.catalogue.editor import AdEditor
 from adtarget.catalogue.search import Search
+from adtarget.decision.click_rates.current import CurrentRates
+from adtarget.decision.click_rates.predictor import ClickPredictor
 from adtarget.decision.decider import Decider
 from adtarget.decision.priorities import Priorities
 from adtarget.decision.snapshots.current import CurrentSnapshot
@@ -55,6 +57,7 @@ from adtarget.storage.tables.meta import Meta
 from adtarget.storage.tables.paces import Paces
 from adtarget.storage.tables.sketches import Sketches
 from adtarget.storage.tables.sweep_marks import SweepMarks
+from adtarget.storage.tables.tallies import Tallies
 from adtarget.storage.tables.users import Users
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.tracking.link_recorder import LinkRecorder
@@ -107,6 +110,8 @@ class Core:
         )
         self.users = Users(store, self.erasures.redact)
         sketches = Sketches(store)
+        self.tallies = Tallies(sketches, clock)
+        self.click_rates = CurrentRates(self.tallies, clock, settings.click_rate)
         self.figures = LiveFigures(sketches, self.erasures, clock)
         self.eraser = Eraser(
             self.erasures, self.users, self.ledger, self.feed, clock, self.figures.purge
@@ -144,6 +149,7 @@ class Core:
             self.interest,
             self.pairer,
             InterruptedEvents(self.ledger, clock),
+            self.tallies,
             catalogue,
             self.erasures,
             clock,
@@ -205,6 +211,7 @@ class Core:
             catalogue,
             self.spending,
             self.pacer,
+            ClickPredictor(self.click_rates, self.erasures),
             Priorities(catalogue, settings, random),
             all_strategies(settings, self.search, self.erasures, random),
             self.current,

@@ -7,6 +7,7 @@ import logging
 
 from adtarget.app.core import Core
 from adtarget.billing.invalid_traffic import crawlers
+from adtarget.decision.click_rates import model as click_model
 from adtarget.decision.models import classifier, features, ranker
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.domain import devices, places
@@ -33,6 +34,7 @@ def _load_models(snapshot: Snapshot) -> None:
         if snapshot.prepared(ranker.load):
             snapshot.prepared(features.names)
         snapshot.prepared(classifier.load)
+        snapshot.prepared(click_model.load)
     except (ImportError, OSError, Problem) as error:
         # The other strategies work without LightGBM, so the snapshot is still served.
         log.warning("the models cannot be loaded: %s", error)

@@ -17,10 +17,10 @@ from tantivy import (
 )
 
 from adtarget.catalogue.index import Catalogue
-from adtarget.domain.ads import Ad
+from adtarget.domain.ads import Ad, text_of, words_of
 from adtarget.domain.errors import shorten
 from adtarget.domain.warnings import warn
-from adtarget.domain.words import query_words, text_of, words_of
+from adtarget.domain.words import query_words
 
 _QUERY_WORDS = 100
 # Tantivy's English stop words have no forms of "I", "you", "we", "have" or "do".

@@ -12,6 +12,7 @@ from adtarget.cli.context import json_option, open_app, print_figures, print_jso
 from adtarget.domain import times
 from adtarget.domain.errors import Problem
 from adtarget.domain.fields import parse_field
+from adtarget.reports.query import Report
 
 log = logging.getLogger(__name__)
 
@@ -83,9 +84,16 @@ def rollback(snapshot: str | None) -> None:
     show_default=True,
     help="Where the last 20% has more, visitors are sampled.",
 )
+@click.option("--clicks", is_flag=True, help="Score the predicted click rates instead.")
 @json_option
-def evaluate(strategies: tuple[str, ...], max_clicks: int, as_json: bool) -> None:
+def evaluate(strategies: tuple[str, ...], max_clicks: int, clicks: bool, as_json: bool) -> None:
     """Compare the strategies on the stored clicks. It changes nothing in the store."""
+    if clicks:
+        source = click.get_current_context().get_parameter_source("max_clicks")
+        if strategies or source is not click.core.ParameterSource.DEFAULT:
+            raise click.UsageError("--clicks takes neither --strategy nor --max-clicks")
+        _print_click_scores(open_app(ads=True).analysis.evaluate_click_rates(), as_json)
+        return
     result = open_app(ads=True).analysis.evaluate(strategies, max_clicks)
     if as_json:
         print_json(result)
@@ -98,6 +106,14 @@ def evaluate(strategies: tuple[str, ...], max_clicks: int, as_json: bool) -> Non
         )
     else:
         click.echo(f"\nNothing beats {result['current']} by more than noise.")
+
+
+def _print_click_scores(result: Report, as_json: bool) -> None:
+    if as_json:
+        print_json(result)
+        return
+    click.echo("{impressions:,} impressions and {clicks:,} clicks after {split}\n".format(**result))
+    print_table(result["rows"])
 
 
 COMMANDS = [evaluate, build, snapshots, rollback]

@@ -68,7 +68,7 @@ def report() -> None:
 @_ads
 @_industries
 @_campaign
-@_by("adId, campaignId, comp, adHy, placement, strategy, arm or day")
+@_by("adId, campaignId, comp, adHy, placement, strategy, arm, query, keyword or day")
 def delivery(**flags: Any) -> None:
     """Impressions, clicks, click rate and spend."""
     _print("delivery", **flags)
@@ -82,6 +82,16 @@ def delivery(**flags: Any) -> None:
 def charges(**flags: Any) -> None:
     """Every charge and credit, for an invoice."""
     _print("charges", **flags)
+
+
+@report.command("search-terms")
+@_common
+@_ads
+@_industries
+@_campaign
+def search_terms(**flags: Any) -> None:
+    """The queries that spent each merchant's money, and the keywords that they matched."""
+    _print("search-terms", **flags)
 
 
 @report.command()

@@ -28,17 +28,19 @@ class Auction:
         by_pricing = {CPC: click_rate, CPM: 0.001, CPA: click_rate * self._conversion_rate}
         return by_pricing.get(ad.pricing, 0)
 
-    def estimate(self, ad: Ad, click_rate: float) -> float:
+    def estimate(self, ad: Ad, bid: Decimal, click_rate: float) -> float:
         """About what its bid is worth, at a small part of the cost of working that out exactly."""
-        return float(ad.bid) * self.chance(ad, click_rate)
+        return float(bid) * self.chance(ad, click_rate)
 
     def bid(self, candidate: Candidate, visit: Visit) -> Bid:
         chance = Decimal(f"{self.chance(candidate.ad, visit.click_rate_of(candidate.ad)):.9g}")
-        return Bid(candidate, chance, candidate.ad.bid * chance)
+        return Bid(candidate, chance, visit.bid_of(candidate.ad) * chance)
 
     def ranked(self, candidates: Iterable[Candidate], visit: Visit) -> list[Bid]:
         """Equal bids go by id, so that the order in which they came makes no difference."""
-        bids = (self.bid(candidate, visit) for candidate in candidates)
+        listed = list(candidates)
+        visit.click_rates_of([candidate.ad for candidate in listed])
+        bids = (self.bid(candidate, visit) for candidate in listed)
         return sorted(bids, key=lambda bid: (-bid.worth, bid.candidate.ad.id))
 
 
@@ -56,5 +58,5 @@ def priced(bids: Sequence[Bid], place: int, visit: Visit) -> Candidate:
         return candidate._replace(price=floor)
     enough = (rival.worth / chance).quantize(_MICRO, ROUND_CEILING)
     return candidate._replace(
-        price=min(ad.bid, max(Decimal(money_text(enough)), floor or Decimal(0)))
+        price=min(visit.bid_of(ad), max(Decimal(money_text(enough)), floor or Decimal(0)))
     )

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision.campaign_rules import running_refusal
+from adtarget.decision.keyword_match import anchor
 from adtarget.decision.visit import Page, Visit
 from adtarget.domain.ads import Ad
 from adtarget.domain.campaigns import AUCTION, CPM, GUARANTEED, HOUSE, Campaign
@@ -50,8 +51,10 @@ class _Filed(NamedTuple):
 class CampaignIndex:
     """Readers take no lock, so a list is never changed in place: it is replaced by a copy."""
 
-    def __init__(self, catalogue: Catalogue, worth: Callable[[Ad], float], random: Random) -> None:
-        """`worth` gives what an ad is expected to earn, before anything is known of the slot."""
+    def __init__(
+        self, catalogue: Catalogue, worth: Callable[[Ad, Decimal], float], random: Random
+    ) -> None:
+        """`worth` gives what an ad is expected to earn at a bid, before the slot is known."""
         self._catalogue = catalogue
         self._worth = worth
         self._random = random
@@ -191,13 +194,20 @@ class CampaignIndex:
             return None
         conditions = _conditions(campaign) if competes_by_itself(campaign) else set()
         keys = list(product([campaign.priority], set(campaign.placements) or [None], conditions))
-        return _Filed(campaign, (-self._worth(ads[0]), campaign_id), ads[-1].bid, keys)
+        bids = [
+            ads[0].bid,
+            ads[-1].bid,
+            *(k.price for k in campaign.keywords if k.price is not None),
+        ]
+        return _Filed(campaign, (-self._worth(ads[0], max(bids)), campaign_id), min(bids), keys)
 
     def _conditions_met(self, visit: Visit) -> list[Condition]:
         """What no campaign asks for is not worked out."""
         request, asked = visit.request, self._asked
         met = [_ANY, *(("keyValue", *pair) for pair in request.key_values)]
         met += [("segment", name) for name in asked.get("segment", ()) if visit.segments.has(name)]
+        if "word" in asked:
+            met += [("word", stem) for stem in visit.query.stems & asked["word"]]
         if "country" in asked and (country := visit.place.country):
             met.append(("country", country_code(country)))
         # Under `explain`, campaigns for other devices are reported as such.
@@ -207,12 +217,14 @@ class CampaignIndex:
 
 def competes_by_itself(campaign: Campaign) -> bool:
     """Any other campaign's ads are in the auction only when the strategy proposes them."""
-    bought = campaign.placements or campaign.segments
+    bought = campaign.placements or campaign.keywords or campaign.segments
     return campaign.priority != AUCTION or campaign.pricing == CPM or bool(bought)
 
 
 def _conditions(campaign: Campaign) -> set[Condition]:
     """A slot that the campaign wants meets at least one of these."""
+    if campaign.keywords:
+        return {("word", anchor(keyword)) for keyword in campaign.keywords}
     if campaign.key_values:
         key, wanted = next(iter(campaign.key_values.items()))
         return {("keyValue", *pair) for pair in pairs_of({key: wanted})}

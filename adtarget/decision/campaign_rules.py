@@ -20,6 +20,10 @@ def targeting_refusal(campaign: Campaign, visit: Visit) -> str | None:
     for key, wanted in (campaign.key_values or {}).items():
         if not any((key.casefold(), value.casefold()) in request.key_values for value in wanted):
             return "keyValues"
+    if campaign.keywords and not any(visit.query.matching(campaign.keywords)):
+        return "keywords"
+    if campaign.negative_keywords and any(visit.query.matching(campaign.negative_keywords)):
+        return "negativeKeywords"
     if campaign.countries and not visit.place.is_in_countries(campaign.countries):
         return "countries"
     if campaign.areas and not visit.place.is_in_areas(campaign.areas):

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from adtarget.billing.pacer import Pacer
 from adtarget.billing.spending import Spending
 from adtarget.catalogue.index import Catalogue
+from adtarget.decision.click_rates.predictor import ClickPredictor
 from adtarget.decision.experiment import arm_of
 from adtarget.decision.priorities import Priorities
 from adtarget.decision.scoring import by_score
@@ -55,6 +56,7 @@ class Decider:
     catalogue: Catalogue
     spending: Spending
     pacer: Pacer
+    predictor: ClickPredictor
     priorities: Priorities
     strategies: Mapping[str, Strategy]
     current: HasSnapshot
@@ -82,7 +84,8 @@ class Decider:
             self.locate,
             catalogue=self.catalogue,
             pacer=self.pacer,
-            click_rate=self.settings.click_rate,
+            predict=self.predictor.predict,
+            click_rate=self.predictor.usual(request.placement),
             week_minute=int(self.clock.wall_minutes(now)) % WEEK_MINUTES,
             account_of=self.spending.account_of,
         )
@@ -113,6 +116,9 @@ class Decider:
         visit.placement = self.catalogue.placements.get(request.placement) or UNDECLARED
         named = request.strategy or visit.placement.strategy or visit.arm or self.settings.strategy
         visit.strategy = self.strategy(named).name
+        visit.click_rate = self.predictor.usual(request.placement)
+        if request.auction:
+            visit.exploring = self.random.random() < self.settings.auction_exploration
         slot, stopped = Selection(visit), self.priorities.index.stopped(visit)
         proposed = self._proposed(visit)
         if stopped:

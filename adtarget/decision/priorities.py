@@ -15,12 +15,15 @@ from adtarget.decision.selection import EXPLAINED, Selection
 from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.strategies.fallback import most_profitable
 from adtarget.domain.ads import Ad
-from adtarget.domain.campaigns import AUCTION, GUARANTEED, HOUSE, SPONSORSHIP, Campaign
+from adtarget.domain.campaigns import AUCTION, CPM, GUARANTEED, HOUSE, SPONSORSHIP, Campaign
 from adtarget.domain.settings import Settings
 
 _PROPOSED_BIDS = 50
 """Beyond the slot's places, how many of the strategy's ads are in the auction."""
-_RIVAL_CAMPAIGNS = 5
+_RIVAL_CAMPAIGNS = 10
+"""Beyond its places, how many merchants' highest bidders are. Their click rates differ."""
+_SPARE_ADS = 2
+"""A campaign that pays by results enters so many more ads, so that the better ones win."""
 _SPONSORS = 20
 _SHUFFLED = 20
 # Multiples of this spread evenly between 0 and 1, so a share is met closely over few slots.
@@ -100,16 +103,21 @@ class Priorities:
         """Of a source's first ads, the eligible ones that could win a place or set a price."""
 
         def worth(candidate: Candidate) -> float:
-            return self.auction.estimate(candidate.ad, slot.visit.click_rate_of(candidate.ad))
+            ad = candidate.ad
+            return self.auction.estimate(ad, visit.bid_of(ad), visit.click_rate_of(ad))
 
-        source, most = iter(source), slot.places_left + _PROPOSED_BIDS
+        visit, most = slot.visit, slot.places_left + _PROPOSED_BIDS
+        source = iter(source)
+        first = list(islice(source, most))
+        visit.click_rates_of([candidate.ad for candidate in (*first, *rivals)])
+        source = chain(first, source)
         by_merchant = {rival.ad.merchant: worth(rival) for rival in sorted(rivals, key=worth)}
         found = []
         for candidate in islice(slot.eligible(source), most):
             found.append(candidate)
             merchant = candidate.ad.merchant
             by_merchant[merchant] = max(worth(candidate), by_merchant.get(merchant, 0))
-            if len(by_merchant) > slot.places_left and not slot.visit.request.explain:
+            if len(by_merchant) > slot.places_left and not visit.request.explain:
                 # These merchants could fill the slot and set its last price: no lower bid matters.
                 least = sorted(by_merchant.values(), reverse=True)[slot.places_left]
                 for other in islice(source, most - len(found)):
@@ -164,7 +172,10 @@ class Priorities:
         for campaign in campaigns:
             if visit.request.explain or not targeting_refusal(campaign, visit):
                 source = (Candidate(ad, priority) for ad in self._ads_of(campaign, slot))
-                if ads := list(islice(slot.eligible(source), max(1, slot.places_left))):
+                wanted = max(1, slot.places_left) + _SPARE_ADS * (
+                    priority == AUCTION and campaign.pricing != CPM
+                )
+                if ads := list(islice(slot.eligible(source), wanted)):
                     yield campaign, ads
 
     def _ads_of(self, campaign: Campaign, slot: Selection) -> Iterable[Ad]:

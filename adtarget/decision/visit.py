@@ -4,19 +4,23 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cached_property
 from heapq import merge
 from typing import NamedTuple
 
 from adtarget.billing.pacer import Offering, Pacer
 from adtarget.catalogue.index import Catalogue
+from adtarget.decision.keyword_match import Query
 from adtarget.decision.membership import Membership
 from adtarget.decision.models.features import RecentAds
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.domain.ads import Ad
 from adtarget.domain.billing import Account
+from adtarget.domain.campaigns import HOUSE
 from adtarget.domain.devices import device_of
 from adtarget.domain.history import TYPED, Action, History
+from adtarget.domain.keywords import Keyword
 from adtarget.domain.placements import UNDECLARED, Placement
 from adtarget.domain.places import Place
 from adtarget.domain.visitors import USER_PREFIX, is_user, user_key
@@ -57,7 +61,7 @@ class AdRequest(NamedTuple):
     """Campaigns fill the slot in the order of their priorities, whatever the strategy proposes."""
     auction: bool = False
     """The strategy's ads are ranked by expected revenue, and not in its own order."""
-    slot_rule: Callable[[Ad], str | None] | None = None
+    slot_rule: Callable[[Ad, "Visit"], str | None] | None = None
     """A filter of the caller's own, such as the demands of a bid request."""
 
     @property
@@ -232,8 +236,13 @@ class Visit(Visitor):
 
     catalogue: Catalogue
     pacer: Pacer
-    click_rate: float
-    """The rate that is expected of every ad."""
+    predict: Callable[["Visit", Sequence[Ad]], list[float]]
+    click_rate: float = 0
+    """That of an average ad in this placement."""
+    click_rates: dict[str, float] = field(default_factory=dict)
+    """Those that have been predicted for this slot, by ad."""
+    exploring: bool = False
+    """In this slot, new ads get the benefit of the doubt."""
     week_minute: int = 0
     """By the local clock, from Monday 00:00."""
     account_of: Callable[[str], Account] = lambda ad_id: Account()
@@ -245,12 +254,36 @@ class Visit(Visitor):
     def for_slot(self, request: AdRequest) -> "Visit":
         """The same visitor and page, for another slot."""
         slot = copy(self)
-        slot.request = request
+        slot.request, slot.click_rates = request, {}
         return slot
 
+    @cached_property
+    def query(self) -> Query:
+        return Query(self.request.words or "")
+
+    def keyword_of(self, ad: Ad) -> Keyword | None:
+        campaign = ad.campaign
+        return (
+            self.query.best(campaign.keywords, ad.bid) if campaign and campaign.keywords else None
+        )
+
+    def bid_of(self, ad: Ad) -> Decimal:
+        """Its own, unless the keyword that matched has one."""
+        keyword = self.keyword_of(ad) if ad.campaign and ad.priority != HOUSE else None
+        return ad.bid if keyword is None or keyword.price is None else keyword.price
+
+    def click_rates_of(self, ads: Sequence[Ad]) -> list[float]:
+        """Ask for many at once, since the model costs nearly as much for one ad as for fifty."""
+        if unknown := [ad for ad in ads if ad.id not in self.click_rates]:
+            given = self.request.candidates or {}
+            self.click_rates |= {a.id: q for a in unknown if (q := given.get(a.id)) is not None}
+            unknown = [ad for ad in unknown if ad.id not in self.click_rates]
+            for ad, rate in zip(unknown, self.predict(self, unknown), strict=True):
+                self.click_rates[ad.id] = float(f"{rate:.6g}")
+        return [self.click_rates[ad.id] for ad in ads]
+
     def click_rate_of(self, ad: Ad) -> float:
-        quality = self.request.candidates.get(ad.id) if self.request.candidates else None
-        return self.click_rate if quality is None else quality
+        return self.click_rates_of([ad])[0]
 
     @cached_property
     def segments(self) -> Membership:

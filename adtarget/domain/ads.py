@@ -11,6 +11,7 @@ from adtarget.domain.campaigns import AUCTION, CPC, HOUSE, Campaign
 from adtarget.domain.definitions import with_times_parsed
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field, parse_fields
+from adtarget.domain.words import words
 
 
 class Ad(NamedTuple):
@@ -141,3 +142,11 @@ def ad_fields(ad: Ad) -> dict[str, Any]:
 def by_profit(ad: Ad) -> tuple[Decimal, str]:
     """The sort key that puts the highest `adMoney` first, and then goes by id."""
     return -ad.money, ad.id
+
+
+def text_of(ad: Ad) -> str:
+    return " ".join(filter(None, (ad.title, ad.text, *ad.tags)))
+
+
+def words_of(ad: Ad) -> list[str]:
+    return words(text_of(ad))

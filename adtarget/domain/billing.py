@@ -27,6 +27,10 @@ class Deal(Record):
     pricing: str = CPC
     priority: str = AUCTION
     has_goal: bool = False
+    position: int = 0
+    """Its place in its slot, from 0."""
+    keyword: str | None = None
+    """The campaign's keyword that matched the query."""
 
     @classmethod
     def of(cls, ad: Ad, price: Decimal | None = None) -> "Deal":

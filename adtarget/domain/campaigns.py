@@ -11,6 +11,7 @@ from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field
 from adtarget.domain.hours import hours
 from adtarget.domain.key_values import KeyValues, key_values
+from adtarget.domain.keywords import Keyword, keywords, negative_keywords, shown
 
 PRICINGS = CPC, CPM, CPA, DAILY = "cpc", "cpm", "cpa", "daily"
 PRIORITIES = SPONSORSHIP, GUARANTEED, AUCTION, HOUSE = (
@@ -54,6 +55,8 @@ class Campaign(NamedTuple):
     key_values: KeyValues | None = None
     segments: tuple[str, ...] = ()
     excluded_segments: tuple[str, ...] = ()
+    keywords: tuple[Keyword, ...] = ()
+    negative_keywords: tuple[Keyword, ...] = ()
     created: int | None = None
 
     @property
@@ -118,6 +121,12 @@ _FIELDS = {
     "keyValues": Field("key_values", key_values, "For every key, one of its values.", "object"),
     "segments": Field("segments", values.names, "Only visitors in one of these.", "array"),
     "excludedSegments": Field("excluded_segments", values.names, "No one in these.", "array"),
+    "keywords": Field(
+        "keywords", keywords, "`q` matches one: text, or `{text, price}`.", "list", shown
+    ),
+    "negativeKeywords": Field(
+        "negative_keywords", negative_keywords, "`q` matches none of these.", "array", shown
+    ),
     "created": time_field("created", "Set by the server. With no `start`, pacing begins here."),
 }
 

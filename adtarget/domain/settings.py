@@ -126,6 +126,7 @@ class Settings:
     ] = ()
     currency: Annotated[str, "CURRENCY", _currency] = "USD"
     click_rate: Annotated[float, "CLICK_RATE", values.share] = 0.005
+    auction_exploration: Annotated[float, "AUCTION_EXPLORATION", values.share] = 0.1
     conversion_rate: Annotated[float, "CONVERSION_RATE", values.share] = 0.02
     flood: Annotated[int, "FLOOD_CLICKS", values.integer(1, 10_000)] = 60
     late_click_hours: Annotated[float, "LATE_CLICK_HOURS", _positive] = 24

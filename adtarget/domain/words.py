@@ -3,8 +3,6 @@
 import re
 import unicodedata
 
-from adtarget.domain.ads import Ad
-
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af"
 _WORD = re.compile(f"([{_UNSPACED}]+)|([^\\W_{_UNSPACED}]+)")
 
@@ -28,9 +26,7 @@ def query_words(text: str) -> list[str]:
     return found
 
 
-def text_of(ad: Ad) -> str:
-    return " ".join(filter(None, (ad.title, ad.text, *ad.tags)))
-
-
-def words_of(ad: Ad) -> list[str]:
-    return words(text_of(ad))
+def tokens(text: str) -> tuple[str, ...]:
+    """The words in their order, where Chinese, Japanese and Korean give each character."""
+    pairs = _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return tuple(token for run, word in pairs for token in run or [word])

@@ -19,7 +19,7 @@ from adtarget.domain.settings import Settings
 from adtarget.offline.batch.engine import Engine
 from adtarget.offline.batch.session import QuerySession, load_ads
 from adtarget.offline.lease import only_builder
-from adtarget.offline.steps import advisor, clicks, pairs, people, summaries, training
+from adtarget.offline.steps import advisor, click_model, clicks, pairs, people, summaries, training
 from adtarget.offline.steps.job import Job
 from adtarget.reports.advice.feedback import Feedback
 from adtarget.storage.tables.adverts import Adverts
@@ -99,6 +99,7 @@ class Builder:
             self.feedback.reload()
             advise = partial(advisor.advise, dismissed=self.feedback.dismissed())
             steps: dict[str, Step] = {"advisor": advise, "summaries": summaries.summarise}
+            steps["click model"] = click_model.train_click_model
             ads = list(self.adverts.scan())
             folder, manifest = make_snapshot(engine, ads, as_of, self.settings, steps, self.users)
             renew_lease()

@@ -98,6 +98,8 @@ class Delivery:
             "placement": lambda stored: stored.event.placement,
             "strategy": lambda stored: stored.event.strategy,
             "arm": lambda stored: stored.event.arm,
+            "query": lambda stored: _search_term(stored.event.query),
+            "keyword": lambda stored: stored.deal.keyword if stored.deal else None,
             "day": lambda stored: self.clock.day(stored.event.time),
         }
         groups = query.groups(list(group_values))
@@ -111,6 +113,13 @@ class Delivery:
         if groups == ["arm"]:
             compare_arms(rows)
         return {"currency": self.currency, "rows": rows}
+
+    def search_terms(self, query: ReportQuery) -> Report:
+        """The queries that ads were shown for, with those that spent the most first."""
+        report = self.delivery(query._replace(by=["comp", "campaignId", "query", "keyword"]))
+        rows = [row for row in report["rows"] if row["query"]]
+        rows.sort(key=lambda row: (-Decimal(row["spend"]), -row["clicks"], -row["impressions"]))
+        return report | {"rows": rows}
 
     def charges(self, query: ReportQuery) -> Report:
         billed = [stored for stored in self._events(query) if stored.bill.amount]
@@ -147,6 +156,10 @@ class Delivery:
             if stored.arrived <= tenure.until:
                 return tenure.deal
         return Deal.of(ad) if (ad := self.catalogue.get(ad_id)) else None
+
+
+def _search_term(query: str | None) -> str | None:
+    return query and " ".join(query.lower().split())
 
 
 def _lines(stored: StoredEvent) -> Iterator[Report]:

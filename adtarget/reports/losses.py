@@ -22,6 +22,8 @@ ADVICE = {
     "noAds": "The campaign has no ads. Give an ad its campaignId.",
     "devices": "The device was another, or unknown. Widen devices, or send the user agent.",
     "keyValues": "The request lacked its key-values. Widen keyValues, or send them.",
+    "keywords": "The query matched none of its keywords. Add some, or make them broad.",
+    "negativeKeywords": "The query matched one of its negative keywords.",
     "countries": "The country was another, or unknown. Widen countries, or set up GeoIP.",
     "areas": "The area was another, or unknown. Widen areas, or set up GeoIP.",
     "segments": "The visitor was in none of its segments. Widen them, or add one.",
@@ -57,7 +59,7 @@ ADVICE = {
     "priority": "A campaign of a higher priority took the slot. Raise priority, or sell less.",
     "turn": "Another campaign of its priority went first. If it is behind, too much was sold.",
     "maxPerMerchant": "Its merchant had all the places that the placement allows one merchant.",
-    "outbid": "A higher bid took the slot. Raise price.",
+    "outbid": "A higher bid, or an ad that is clicked more, took the slot. Raise price.",
     "strategy": "The strategy did not propose its ads, or put others first."
     " Give it placements or segments, and it competes in each of those slots.",
     "push": "The slot was a push, which ignores priorities. Ask with /v1/decisions or the tag.",

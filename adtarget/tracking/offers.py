@@ -16,12 +16,16 @@ from adtarget.tracking.links import Offer
 class OfferMaker:
     spend: CampaignSpend
 
-    def offer(self, visit: Visit, chosen: Candidate, test: bool = False) -> Offer:
+    def offer(
+        self, visit: Visit, chosen: Candidate, position: int = 0, test: bool = False
+    ) -> Offer:
         request, campaign = visit.request, chosen.ad.campaign
         if campaign and campaign.is_limited and not test:
             self.spend.note_offer(campaign.id, visit.now)
         is_declared = visit.placement is not UNDECLARED or bool(campaign and campaign.placements)
-        deal = Deal.of(chosen.ad, chosen.price)
+        keyword = visit.keyword_of(chosen.ad)
+        deal = Deal.of(chosen.ad, visit.bid_of(chosen.ad) if chosen.price is None else chosen.price)
+        deal = deal.replace(position=request.offset + position, keyword=keyword and keyword.text)
         offer = Offer(
             secrets.token_hex(12),
             visit.now,

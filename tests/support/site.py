@@ -42,6 +42,7 @@ class Site:
         app.check_tables()
         app.follower.catch_up()
         app.current.refresh()
+        app.click_rates.reload()
         return app
 
     def worker(self, **options):

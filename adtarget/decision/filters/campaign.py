@@ -8,5 +8,5 @@ def refusal(ad: Ad, visit: Visit) -> str | None:
     if ad.campaign is None:
         return None
     return campaign_rules.targeting_refusal(ad.campaign, visit) or campaign_rules.running_refusal(
-        ad.campaign, visit, ad.bid
+        ad.campaign, visit, visit.bid_of(ad)
     )

@@ -6,4 +6,4 @@ from adtarget.domain.campaigns import AUCTION
 def refusal(ad: Ad, visit: Visit) -> str | None:
     """The bid is below the placement's floor. Deals that were agreed beforehand have none."""
     floor = visit.placement.floor(ad.pricing)
-    return "floor" if floor and ad.priority == AUCTION and ad.bid < floor else None
+    return "floor" if floor and ad.priority == AUCTION and visit.bid_of(ad) < floor else None

@@ -15,7 +15,7 @@ from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.tables.ledger import Ledger
 from adtarget.visitors.erasure_filter import ErasureFilter
 
-COLUMNS_VERSION = 2
+COLUMNS_VERSION = 3
 """Raise it when the columns change, so that copies with the old ones are made again."""
 
 _TEXT = (
@@ -32,6 +32,8 @@ _EVENT_COLUMNS = dict.fromkeys(_TEXT, "string") | {
     "is_invalid": "bool",
     "occurrences": "int64",
     "arrived": "int64",
+    "pushed": "int64",
+    "position": "int32",
 }
 
 
@@ -84,4 +86,5 @@ def _row(stored: StoredEvent) -> tuple[Any, ...]:
         *(e.age_group, e.placement, e.strategy, e.arm, unbilled, *owner),
         *(e.time, e.quantity, e.age, e.rating, bill.amount, e.flag not in NOT_A_PERSON),
         *(unbilled in INVALID_CLICKS, stored.occurrences, stored.arrived),
+        *(e.pushed, deal.position if deal else 0),
     )

@@ -6,8 +6,8 @@ from collections.abc import Container
 import orjson
 
 from adtarget.domain import times
+from adtarget.domain.ads import words_of
 from adtarget.domain.settings import SIMILARITY_SOURCES
-from adtarget.domain.words import words_of
 from adtarget.offline.batch.engine import Columns
 from adtarget.offline.steps.job import Job
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import orjson
@@ -57,8 +57,13 @@ class Advisor:
             other: m.source for other, m in (self._feedback.of(merchant, kind) or {}).items()
         }
         if item in sources:
-            self._feedback.mark(merchant, kind, item, Mark(status, sources[item]))
+            self._feedback.mark(merchant, kind, {item: Mark(status, sources[item])})
         return item in sources
+
+    def adopt_keywords(self, merchant: str, queries: Iterable[str]) -> None:
+        self._feedback.mark(
+            merchant, "keywords", dict.fromkeys(queries, Mark("adopted", "keyword"))
+        )
 
     def adoption(self, merchant: str | None) -> list[dict[str, Any]]:
         marks = Counter(

@@ -36,11 +36,11 @@ class Feedback:
     def dismissed(self) -> set[tuple[str, str, str]]:
         return {marked[:3] for marked in self.every() if marked[3].status == "dismissed"}
 
-    def mark(self, merchant: str, kind: str, item: str, mark: Mark) -> None:
-        name = orjson.dumps([merchant, kind, item]).decode()
-        self._meta.put({name: mark.encode()})
-        self.update([name])
-        wait_for_workers(self._feed, self._feed.publish(TOPIC, [name]))
+    def mark(self, merchant: str, kind: str, marks: Mapping[str, Mark]) -> None:
+        cells = {orjson.dumps([merchant, kind, i]).decode(): m.encode() for i, m in marks.items()}
+        self._meta.put(cells)
+        self.update(cells)
+        wait_for_workers(self._feed, self._feed.publish(TOPIC, cells))
 
     def reload(self) -> None:
         self._marks = _merged({}, self._meta.all())

@@ -86,6 +86,11 @@ def _text(name: str, value: object) -> str:
         return value
     if isinstance(value, tuple) and name == "hours":
         return "; ".join(value)  # A comma there lists days.
-    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+    is_keywords = name.lower().endswith("keywords")  # Their quotes and brackets need JSON.
+    if (
+        isinstance(value, list | tuple)
+        and not is_keywords
+        and all(isinstance(v, str) for v in value)
+    ):
         return values.names_as_text(value)
     return orjson.dumps(value).decode()

@@ -48,5 +48,8 @@ class Sketches:
         ):
             raise Conflict
 
+    def delete(self, keys: Collection[str]) -> None:
+        self._store.delete(SKETCH, [key.encode() for key in keys])
+
     def prune(self, prefix: str, before: int) -> None:
         prune(self._store, SKETCH, prefix.encode(), before)

@@ -14,13 +14,16 @@ from adtarget.domain import times
 from adtarget.domain.events import NOT_A_PERSON, Event, visitor_of
 from adtarget.domain.history import SHOWING_INTEREST
 from adtarget.domain.stored_event import StoredEvent
+from adtarget.domain.tally import Count
 from adtarget.domain.visitors import user_key
 from adtarget.storage.tables.sketches import Sketches
+from adtarget.storage.tables.tallies import Tallies
 from adtarget.tracking.sketches import kinds
 from adtarget.tracking.sketches.interest import InterestFilter
 from adtarget.tracking.sketches.interrupted import InterruptedEvents
 from adtarget.tracking.sketches.kinds import row_key
 from adtarget.tracking.sketches.waits import EventPairer
+from adtarget.tracking.tallying import counts_of
 from adtarget.visitors.erasure_filter import ErasureFilter
 
 SAVE_SECONDS = 1.0
@@ -37,13 +40,15 @@ class SketchCollector:
         interest: InterestFilter,
         pairer: EventPairer,
         interrupted: InterruptedEvents,
+        tallies: Tallies,
         catalogue: Catalogue,
         erasures: ErasureFilter,
         clock: times.Clock,
     ) -> None:
         self._table, self._interest, self._pairer = table, interest, pairer
         self._catalogue, self._erasures, self._clock = catalogue, erasures, clock
-        self._interrupted = interrupted
+        self._interrupted, self._tallies = interrupted, tallies
+        self._untallied: list[Count] = []
         self.note_interrupted = interrupted.add
         self._queue: deque[StoredEvent] = deque()
         self._saving = threading.Lock()
@@ -72,6 +77,9 @@ class SketchCollector:
             batch = [self._queue.popleft() for _ in range(len(self._queue))]
             self._count([stored for stored in batch if stored.new])
             self._unreached += (s for s in batch if s.event.flag not in NOT_A_PERSON)
+            self._untallied += counts_of(stored for stored in batch if stored.new)
+            self._tallies.add(self._untallied)
+            self._untallied = []
             # Duplicates do no harm here, and they mend what a load that failed had left out.
             self._count_visitors([stored.event for stored in self._unreached])
             events = [stored.event for stored in self._unreached if stored.new]

@@ -142,18 +142,18 @@ def _without_nulls(given: dict[str, Any]) -> dict[str, Any]:
 def _filled(decision: Decision) -> dict[str, Any]:
     visit = decision.visit
     slot: dict[str, Any] = {"placement": visit.request.placement}
-    slot["ads"] = [_offered(visit, chosen) for chosen in decision.ads]
+    slot["ads"] = [_offered(visit, chosen, n) for n, chosen in enumerate(decision.ads)]
     if visit.request.explain:
+        losers = list(filter(None, map(app.catalogue.get, decision.dropped)))
         slot["dropped"] = [
-            {"adId": ad.id, "rule": rule, "clickRate": visit.click_rate_of(ad)}
-            for ad_id, rule in decision.dropped.items()
-            if (ad := app.catalogue.get(ad_id))
+            {"adId": ad.id, "rule": decision.dropped[ad.id], "clickRate": rate}
+            for ad, rate in zip(losers, visit.click_rates_of(losers), strict=True)
         ]
     return slot
 
 
-def _offered(visit: Visit, chosen: Candidate) -> dict[str, Any]:
-    ad, offer = chosen.ad, app.offers.offer(visit, chosen)
+def _offered(visit: Visit, chosen: Candidate, position: int) -> dict[str, Any]:
+    ad, offer = chosen.ad, app.offers.offer(visit, chosen, position)
     token = app.links.token(offer)
     terms = {"campaignId": ad.campaign_id, "priority": ad.priority, "pricing": ad.pricing}
     terms |= {"price": offer.deal.price if offer.deal else None, "offerId": token}

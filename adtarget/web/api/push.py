@@ -184,8 +184,8 @@ def _response_body(decision: Decision, track: bool) -> dict[str, Any]:
     visit = decision.visit
     body: dict[str, Any] = {
         "ads": [
-            pushed_ad(visit, chosen) | (tracking_links(visit, chosen) if track else {})
-            for chosen in decision.ads
+            pushed_ad(visit, chosen) | (tracking_links(visit, chosen, position) if track else {})
+            for position, chosen in enumerate(decision.ads)
         ],
         "lastClick": visit.last_click and _last_click(*visit.last_click),
         **about_visit(visit),

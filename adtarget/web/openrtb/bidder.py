@@ -108,8 +108,8 @@ def _slot_refusal(asked: Part, slot: Part) -> str | None:
     return None if "banner" in slot or "native" in slot else "the slot is not banner or native"
 
 
-def _refusal(asked: Part, slot: Part, ad: Ad) -> str | None:
-    if not (price := _price(ad)) or price < slot.get("bidfloor", 0):
+def _refusal(asked: Part, slot: Part, ad: Ad, visit: Visit) -> str | None:
+    if not (price := _price(ad, visit)) or price < slot.get("bidfloor", 0):
         return "bidfloor"
     if ad.merchant in asked.get("bseat", ()) or ad.merchant not in (
         asked.get("wseat") or [ad.merchant]
@@ -140,7 +140,7 @@ def _bid(asked: Part, slot: Part, visit: Visit, chosen: Candidate) -> Part:
     return {
         "id": secrets.token_hex(8),
         "impid": slot["id"],
-        "price": float(_price(ad)),
+        "price": float(_price(ad, visit)),
         "adid": ad.id,
         "crid": ad.id,
         **creative,
@@ -148,10 +148,9 @@ def _bid(asked: Part, slot: Part, visit: Visit, chosen: Candidate) -> Part:
     }
 
 
-def _price(ad: Ad) -> Decimal:
+def _price(ad: Ad, visit: Visit) -> Decimal:
     """What a thousand impressions are expected to earn."""
-    chance = app.decider.priorities.auction.chance(ad, app.settings.click_rate)
-    return round(ad.bid * Decimal(str(chance)) * 1000, 6)
+    return round(app.decider.priorities.auction.bid(Candidate(ad, ""), visit).worth * 1000, 6)
 
 
 def _within(categories: Iterable[str], listed: Iterable[str]) -> bool:

@@ -28,8 +28,10 @@ def public_url() -> str:
     return app.settings.public_url or request.url_root.rstrip("/")
 
 
-def tracking_links(visit: Visit, chosen: Candidate, test: bool = False) -> dict[str, str]:
-    return links_of(app.links.token(app.offers.offer(visit, chosen, test)))
+def tracking_links(
+    visit: Visit, chosen: Candidate, position: int = 0, test: bool = False
+) -> dict[str, str]:
+    return links_of(app.links.token(app.offers.offer(visit, chosen, position, test)))
 
 
 def links_of(token: str) -> dict[str, str]:

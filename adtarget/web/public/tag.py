@@ -54,7 +54,7 @@ def serve() -> Response:
     decision = decide(
         AdRequest(ip=browser.client_address(), from_tag=True, by_priority=True, **query)
     )
-    shown = [(one.ad, tracking_links(decision.visit, one)) for one in decision.ads]
+    shown = [(one.ad, tracking_links(decision.visit, one, n)) for n, one in enumerate(decision.ads)]
     headers = {"Cache-Control": "no-store", "Content-Security-Policy": _POLICY}
     headers["X-Content-Type-Options"] = "nosniff"
     return Response(render_template("frame.html", shown=shown), headers=headers)

@@ -1,0 +1,149 @@
+"""Click rates from counts alone. They work from the first impression, and need no build.
+
+A rate is the placement's, times a lift: the ad's clicks over those that an average ad would have
+had in the same placements and positions. With few impressions a lift stays near that of a wider
+group: the ad in this placement near the ad anywhere, and the ad near its industry.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from adtarget.domain.tally import POSITIONS, Count, Tally
+
+HIGHEST_RATE = 0.98
+
+# How many clicks the wider group's figure counts as.
+_SITE_CLICKS = 1
+_PLACEMENT_CLICKS = 3
+_POSITION_CLICKS = 5
+_INDUSTRY_CLICKS = 20
+_AD_CLICKS = 4
+_AD_IN_PLACEMENT_CLICKS = 15
+
+_USUAL_ATTENTION = 1 / np.sqrt(1 + np.arange(POSITIONS))
+_NOTHING = (0.0, 0.0)
+
+Sums = dict[object, list[float]]
+"""For each group, the clicks that were expected, and those that it had."""
+
+
+class Estimate(NamedTuple):
+    rate: float
+    """In the first position."""
+    industry_lift: float
+    ad_lift: float
+    evidence: float
+    """The clicks that an average ad would have had in its place."""
+
+    @property
+    def doubt(self) -> float:
+        """The rate's standard error, as a share of the rate."""
+        return 1 / sqrt(self.evidence + _AD_CLICKS)
+
+
+class CountedRates:
+    """Only one thread may call `add`. Replace it by a new one when `is_outgrown`."""
+
+    def __init__(self, tally: Tally, default_rate: float) -> None:
+        self.tally = tally
+        self._default = default_rate
+        counts = _with_clicks_bounded(tally)
+        self.attention: list[float] = _attention(counts)
+        """By position, its chance of a click as a share of the first position's."""
+        self.impressions = self._fitted_to = sum(count.impressions for count in counts)
+        self._placements: Sums = defaultdict(lambda: [0, 0])
+        self._industries: Sums = defaultdict(lambda: [0, 0])
+        self._ads: Sums = defaultdict(lambda: [0, 0])
+        for count in counts:
+            self._add_to_placement(count)
+        for count in counts:
+            self._add_to_ad(count)
+
+    @property
+    def is_outgrown(self) -> bool:
+        """Expected clicks were summed at the rates of the time, which early on change fast."""
+        return self.impressions > 1.25 * self._fitted_to
+
+    def add(self, counts: Iterable[Count]) -> None:
+        for count in self.tally.add(counts):
+            self.impressions += count.impressions
+            self._add_to_placement(count)
+            self._add_to_ad(count)
+
+    def of_placement(self, placement: str) -> float:
+        site = _shrunk(self._placements.get(None, _NOTHING), self._default, _SITE_CLICKS)
+        own = _shrunk(self._placements.get(placement, _NOTHING), site, _PLACEMENT_CLICKS)
+        return min(own, HIGHEST_RATE) if self.impressions else self._default
+
+    def estimate(self, ad_id: str, industry: str, placement: str, usual: float) -> Estimate:
+        """`usual` is the placement's rate, which all the ads of a slot share."""
+        expected, clicks = self._industries.get(industry, _NOTHING)
+        industry_lift = (clicks + _INDUSTRY_CLICKS) / (expected + _INDUSTRY_CLICKS)
+        evidence, clicks = self._ads.get(ad_id, _NOTHING)
+        ad_lift = (clicks + _AD_CLICKS * industry_lift) / (evidence + _AD_CLICKS)
+        expected, clicks = self._ads.get((ad_id, placement), _NOTHING)
+        here = (
+            ad_lift
+            * (clicks + _AD_IN_PLACEMENT_CLICKS)
+            / (expected * ad_lift + _AD_IN_PLACEMENT_CLICKS)
+        )
+        return Estimate(
+            min(usual * here, max(usual, HIGHEST_RATE)), industry_lift, ad_lift, evidence
+        )
+
+    def _add_to_placement(self, count: Count) -> None:
+        seen = count.impressions * self.attention[count.spot.position]
+        for group in (None, count.spot.placement):
+            _add(self._placements[group], seen, count.clicks)
+
+    def _add_to_ad(self, count: Count) -> None:
+        ad_id, industry, placement, position = count.spot
+        expected = count.impressions * self.attention[position] * self.of_placement(placement)
+        for sums in (self._industries[industry], self._ads[ad_id], self._ads[ad_id, placement]):
+            _add(sums, expected, count.clicks)
+
+
+def _add(sums: list[float], expected: float, clicks: float) -> None:
+    sums[0] += expected
+    sums[1] += clicks
+
+
+def _shrunk(sums: Iterable[float], toward: float, weight_in_clicks: float) -> float:
+    impressions, clicks = sums
+    return (clicks + weight_in_clicks) / (impressions + weight_in_clicks / max(toward, 1e-9))
+
+
+def _with_clicks_bounded(tally: Tally) -> list[Count]:
+    """An ad with more clicks than impressions has lost some pixels. Scale its clicks down."""
+    totals: Sums = defaultdict(lambda: [0, 0])
+    for spot, held in tally.spots.items():
+        _add(totals[spot.ad_id], *held)
+    kept = {ad: min(1, shown / clicks) if clicks else 1 for ad, (shown, clicks) in totals.items()}
+    return [
+        Count(spot, 0, n, clicks * kept[spot.ad_id]) for spot, (n, clicks) in tally.spots.items()
+    ]
+
+
+def _attention(counts: list[Count]) -> list[float]:
+    """Good ads are shown first, so the first position's plain rate would overstate its effect.
+
+    Instead, fit a rate for each ad and a factor for each position in turn, until they settle.
+    """
+    attention = _USUAL_ATTENTION
+    if any(count.spot.position for count in counts):
+        numbers: dict[tuple[str, str], int] = {}
+        spots = [count.spot for count in counts]
+        ad = np.array([numbers.setdefault((s.ad_id, s.placement), len(numbers)) for s in spots])
+        position = np.array([spot.position for spot in spots])
+        shown, clicks = np.array([count[2:] for count in counts], float).T
+        for _ in range(30):
+            rate = np.bincount(ad, clicks) / (np.bincount(ad, shown * attention[position]) + 1e-9)
+            had = np.bincount(position, clicks * (shown > 0), POSITIONS)
+            expected = np.bincount(position, shown * rate[ad], POSITIONS)
+            attention = (had + _POSITION_CLICKS * _USUAL_ATTENTION) / (expected + _POSITION_CLICKS)
+            attention /= attention[0]
+    return [float(factor) for factor in attention]

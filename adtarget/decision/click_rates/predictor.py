@@ -1,0 +1,59 @@
+"""Gives each ad of a slot its chance of a click: by the model, or with none by the counts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from adtarget.decision.click_rates import features, model
+from adtarget.decision.click_rates.counts import HIGHEST_RATE
+from adtarget.decision.click_rates.current import CurrentRates
+from adtarget.decision.visit import Visit
+from adtarget.domain.ads import Ad
+from adtarget.visitors.erasure_filter import ErasureFilter
+
+_NEW_UNTIL_CLICKS = 10
+"""An ad is new until an average ad would have had so many clicks in its place."""
+_STANDARD_ERRORS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class ClickPredictor:
+    current: CurrentRates
+    erasures: ErasureFilter
+
+    def usual(self, placement: str | None) -> float:
+        return self.current.rates.of_placement(placement or "")
+
+    def predict(self, visit: Visit, ads: Sequence[Ad]) -> list[float]:
+        counts, placement = self.current.rates, visit.request.placement or ""
+        usual = counts.of_placement(placement)
+        if not (counts.impressions and ads):
+            return [usual] * len(ads)
+        if visit.snapshot and (trained := visit.snapshot.prepared(model.load)):
+            rows = features.rows(visit, ads, counts, self._habits(visit), visit.catalogue.get)
+            rates: list[float] = trained.predict(rows).tolist()
+        else:
+            rates = [
+                counts.estimate(a.id, a.industry.casefold(), placement, usual).rate for a in ads
+            ]
+        return (
+            self._hopeful(visit, ads, rates, usual)
+            if visit.exploring and not visit.request.explain
+            else rates
+        )
+
+    def _hopeful(
+        self, visit: Visit, ads: Sequence[Ad], rates: list[float], usual: float
+    ) -> list[float]:
+        """A new ad gets the best rate that its few impressions leave possible."""
+        counts, placement = self.current.rates, visit.request.placement or ""
+        for n, ad in enumerate(ads):
+            estimate = counts.estimate(ad.id, ad.industry.casefold(), placement, usual)
+            if estimate.evidence < _NEW_UNTIL_CLICKS:
+                rates[n] = min(HIGHEST_RATE, rates[n] * (1 + _STANDARD_ERRORS * estimate.doubt))
+        return rates
+
+    def _habits(self, visit: Visit) -> features.Habits:
+        snapshot, key = visit.snapshot, visit.key
+        if not (snapshot and key) or self.erasures.erased_until(key) >= snapshot.created:
+            return {}
+        return snapshot.json("habits", key) or {}
