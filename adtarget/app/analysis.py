@@ -166,7 +166,7 @@ class Analysis:
             core.catalogue,
             core.campaign_spend,
             core.decider.priorities.auction,
-            core.settings.click_rate,
+            core.decider.predictor.usual(None),
             core.clock,
         ).forecast(query)
 

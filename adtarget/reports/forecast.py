@@ -122,6 +122,9 @@ class Forecaster:
             f"There is too little traffic to know well: {recent.slots:,} slots, where a sound"
             f" forecast needs {_FEWEST_SLOTS} and a whole day.": recent.slots < _FEWEST_SLOTS
             or not shape.is_learned,
+            "Queries are not sampled, so this counts slots that its keywords would rule out.": bool(
+                campaign.keywords or campaign.negative_keywords
+            ),
             "No recent slot matches it; its losses say why.": recent.slots
             and not division.matching,
             "A segment's visitors are counted only from when it was made.": campaign.segments,
