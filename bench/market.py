@@ -12,7 +12,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from adtarget.app import App
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.request import AdRequest
 from adtarget.domain.ads import Ad
 from adtarget.domain.events import IncomingEvent
 from adtarget.domain.settings import Settings

@@ -21,7 +21,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from adtarget.app import App
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.request import AdRequest
 from adtarget.domain import times
 from adtarget.domain.settings import read_settings
 from adtarget.domain.times import DAY, HOUR, SECOND, Clock

@@ -31,46 +31,26 @@ class BackgroundJobs:
 
     def start(self) -> None:
         """Load what a worker keeps in memory, and keep it up to date from here on."""
-        preload(self._core)
+        core = self._core
+        preload(core)
         self._scheduler = scheduler = Scheduler()
-        scheduler.repeat("checking in", self._core.follower.check_in, follower.CHECK_IN_SECONDS)
-        rates = self._core.click_rates
-        for load in (self._follow, self._learn_traffic, self._core.current.refresh, rates.reload):
+        scheduler.repeat("checking in", core.follower.check_in, follower.CHECK_IN_SECONDS)
+        for load in (
+            self._follow,
+            self._learn_traffic,
+            core.current.refresh,
+            core.click_rates.reload,
+        ):
             try:
                 load()
             except Problem as error:
                 log.warning("not ready yet: %s", error)
-        poll = self._core.settings.snapshot_poll or (0.25 if self._core.snapshots.is_local else 5)
-        scheduler.repeat("looking for a snapshot", self._core.current.refresh, poll)
-        if notices := self._core.notices:
-            scheduler.repeat(
-                "awaiting notices",
-                lambda: self._core.current.refresh() if notices.wait(1) else None,
-                0.05,
-            )
-        scheduler.repeat("following changes", self._follow, follower.POLL_SECONDS)
-        spend, review = self._core.campaign_spend, self._core.decider.review_campaigns
-        scheduler.repeat("sharing spend", self._with_campaigns(spend.sync), SYNC_SECONDS, share=0.1)
-        scheduler.repeat("reading spend", self._with_campaigns(spend.reload), pause=20, share=0.01)
-        review()
-        scheduler.repeat("reviewing campaigns", self._with_campaigns(review), pause=0.1, share=0.2)
-        scheduler.repeat("following click rates", rates.follow, FOLLOW_SECONDS, share=0.05)
-        scheduler.repeat("reading click rates", rates.reload, pause=300, share=0.01)
-        fold = self._on_leader(self._core.tallies.fold)
-        scheduler.repeat("folding click counts", fold, pause=300, share=0.01)
-        scheduler.repeat("saving live figures", self._core.collector.save, SAVE_SECONDS)
-        scheduler.repeat("saving traffic", self._core.traffic.save, SAVE_SECONDS, share=0.2)
-        scheduler.repeat("learning traffic", self._learn_traffic, pause=60, share=0.01)
-        rescan = self._on_leader(self._core.editor.announce_shell_edits)
-        scheduler.repeat("looking for shell edits", rescan, pause=2, share=0.005)
-        scheduler.repeat("syncing to disk", self._on_leader(self._core.store.flush), pause=0.5)
-        scheduler.repeat(
-            "draining the spool", self._on_leader(self._core.link_recorder.drain), pause=0.5
-        )
-        scheduler.repeat("sweeping", self._on_leader(self._core.sweep.run), pause=10, share=0.2)
-        jumps = self._on_leader(partial(warn_of_click_jumps, self._core.figures))
-        scheduler.repeat("looking for jumps in clicks", jumps, pause=60)
-        scheduler.repeat("pruning", self._on_leader(self._prune), pause=600, share=0.01)
+        core.decider.review_campaigns()
+        self._keep_memory_current(scheduler)
+        self._keep_campaigns_current(scheduler)
+        scheduler.repeat("saving live figures", core.collector.save, SAVE_SECONDS)
+        scheduler.repeat("saving traffic", core.traffic.save, SAVE_SECONDS, share=0.2)
+        self._look_after_the_store(scheduler)
 
     def stop(self) -> None:
         if self._scheduler:
@@ -78,6 +58,43 @@ class BackgroundJobs:
             with suppress(StoreUnavailable):
                 self._core.follower.check_out()
         self._leader_lock.release(force=True)
+
+    def _keep_memory_current(self, scheduler: Scheduler) -> None:
+        core, rates = self._core, self._core.click_rates
+        scheduler.repeat("following changes", self._follow, follower.POLL_SECONDS)
+        poll = core.settings.snapshot_poll or (0.25 if core.snapshots.is_local else 5)
+        scheduler.repeat("looking for a snapshot", core.current.refresh, poll)
+        if notices := core.notices:
+            scheduler.repeat(
+                "awaiting notices",
+                lambda: core.current.refresh() if notices.wait(1) else None,
+                0.05,
+            )
+        scheduler.repeat("following click rates", rates.follow, FOLLOW_SECONDS, share=0.05)
+        scheduler.repeat("reading click rates", rates.reload, pause=300, share=0.01)
+        scheduler.repeat("learning traffic", self._learn_traffic, pause=60, share=0.01)
+
+    def _keep_campaigns_current(self, scheduler: Scheduler) -> None:
+        spend = self._core.campaign_spend
+        for name, work, pause, share in (
+            ("sharing spend", spend.sync, SYNC_SECONDS, 0.1),
+            ("reading spend", spend.reload, 20, 0.01),
+            ("reviewing campaigns", self._core.decider.review_campaigns, 0.1, 0.2),
+        ):
+            scheduler.repeat(name, self._with_campaigns(work), pause, share)
+
+    def _look_after_the_store(self, scheduler: Scheduler) -> None:
+        core = self._core
+        for name, work, pause, share in (
+            ("looking for shell edits", core.editor.announce_shell_edits, 2, 0.005),
+            ("syncing to disk", core.store.flush, 0.5, 1),
+            ("draining the spool", core.link_recorder.drain, 0.5, 1),
+            ("sweeping", core.sweep.run, 10, 0.2),
+            ("looking for jumps in clicks", partial(warn_of_click_jumps, core.figures), 60, 1),
+            ("folding click counts", core.tallies.fold, 300, 0.01),
+            ("pruning", self._prune, 600, 0.01),
+        ):
+            scheduler.repeat(name, self._on_leader(work), pause, share)
 
     def _follow(self) -> None:
         if not self._core.follower.loaded:

@@ -11,12 +11,13 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.decision.click_rates.predictor import ClickPredictor
 from adtarget.decision.experiment import arm_of
 from adtarget.decision.priorities import Priorities
+from adtarget.decision.request import AdRequest
 from adtarget.decision.scoring import by_score
 from adtarget.decision.selection import Selection
 from adtarget.decision.snapshots.snapshot import Snapshot
 from adtarget.decision.strategies.base import Candidate, Strategy
 from adtarget.decision.strategies.fallback import most_profitable
-from adtarget.decision.visit import AdRequest, Visit
+from adtarget.decision.visit import Visit
 from adtarget.domain import times
 from adtarget.domain.errors import Invalid
 from adtarget.domain.history import History

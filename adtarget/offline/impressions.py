@@ -12,8 +12,9 @@ import numpy as np
 
 from adtarget.decision.click_rates import features
 from adtarget.decision.click_rates.counts import CountedRates
+from adtarget.decision.request import AdRequest
 from adtarget.decision.snapshots.snapshot import Array
-from adtarget.decision.visit import AdRequest, Visitor
+from adtarget.decision.visitor import Visitor
 from adtarget.domain import times
 from adtarget.domain.ads import Ad
 from adtarget.domain.billing import ZERO

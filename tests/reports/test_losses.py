@@ -158,3 +158,13 @@ def test_the_reports_need_a_known_campaign_and_are_closed_to_merchants(site, cli
             assert (reply.status, reply.json["field"]) == (422, "campaignId")
     for name in ("losses", "forecast", "fill"):
         assert Api(api.target, key).call("GET", f"/v1/reports/{name}?campaign=mine").status == 403
+
+
+def test_a_bid_requests_floor_is_named_although_it_is_checked_after_the_request(api):
+    api.campaign("low", price="0.01")
+    api.ad("high", adMoney="9", url="https://shop.example/")
+    api.ok("POST", "/v1/openrtb", {"id": "1", "imp": [{"id": "1", "banner": {}, "bidfloor": 1}]})
+
+    api.app.traffic.save()
+
+    assert "bidfloor" in api.call("GET", "/v1/reports/losses", campaignId="low").text

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.request import AdRequest
 
 _addresses = (f"10.{n // 250}.{n % 250}.1" for n in count())
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from adtarget.app import App
 from adtarget.decision.campaign_rules import targeting_refusal
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.request import AdRequest
 from adtarget.domain import times
 from adtarget.domain.campaigns import Campaign, Cap
 from adtarget.storage.stores.base import StoreUnavailable

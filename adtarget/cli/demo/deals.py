@@ -4,7 +4,7 @@ from itertools import product
 from random import Random
 
 from adtarget.app import App
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.request import AdRequest
 from adtarget.domain import times
 from adtarget.domain.ads import parse_ad
 from adtarget.domain.events import IncomingEvent

@@ -10,7 +10,7 @@ import numpy as np
 
 from adtarget.decision.click_rates.counts import CountedRates
 from adtarget.decision.snapshots.snapshot import Array
-from adtarget.decision.visit import Visitor
+from adtarget.decision.visitor import Visitor
 from adtarget.domain import times, words
 from adtarget.domain.ads import Ad, text_of
 

@@ -4,4 +4,4 @@ from adtarget.domain.ads import Ad
 
 def refusal(ad: Ad, visit: Visit) -> str | None:
     """The ad fails a demand of the slot, such as the floor of a bid request."""
-    return visit.request.slot_rule(ad, visit) if visit.request.slot_rule else None
+    return visit.slot_rule(ad, visit) if visit.slot_rule else None

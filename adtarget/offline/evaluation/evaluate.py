@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from adtarget.decision.decider import Decider
+from adtarget.decision.request import AdRequest
 from adtarget.decision.snapshots.snapshot import Snapshot
-from adtarget.decision.visit import AdRequest
 from adtarget.domain import times
 from adtarget.domain.errors import Problem
 from adtarget.domain.history import LISTS, History

@@ -11,8 +11,9 @@ from itertools import islice
 import numpy as np
 
 from adtarget.decision.models import features, ranker, trees
+from adtarget.decision.request import AdRequest
 from adtarget.decision.snapshots.snapshot import Array, Snapshot, SnapshotWriter
-from adtarget.decision.visit import AdRequest, Visitor
+from adtarget.decision.visitor import Visitor
 from adtarget.offline import cases
 from adtarget.offline.steps import clicks, pairs
 from adtarget.offline.steps.job import Job

@@ -7,8 +7,9 @@ from marshmallow import Schema, fields, validate
 
 from adtarget.app.keys import AD_SERVER
 from adtarget.decision.decider import Decision
+from adtarget.decision.request import AdRequest
 from adtarget.decision.strategies.base import Candidate
-from adtarget.decision.visit import AdRequest, Visit
+from adtarget.decision.visit import Visit
 from adtarget.domain import limits, values, visitors
 from adtarget.domain.errors import Invalid, shorten
 from adtarget.domain.key_values import request_pairs

@@ -8,8 +8,9 @@ from marshmallow import Schema, ValidationError, fields
 from adtarget.app.keys import AD_SERVER
 from adtarget.catalogue import names
 from adtarget.decision.decider import Decision
+from adtarget.decision.request import AdRequest
 from adtarget.decision.strategies.base import Candidate
-from adtarget.decision.visit import AdRequest, Visit
+from adtarget.decision.visit import Visit
 from adtarget.domain import limits, times, values, visitors
 from adtarget.domain.ads import AD_FIELDS, Ad
 from adtarget.domain.errors import Invalid

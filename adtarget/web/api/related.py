@@ -4,7 +4,7 @@ from flask import Response, request
 from marshmallow import Schema, fields
 
 from adtarget.app.keys import AD_SERVER
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.request import AdRequest
 from adtarget.domain import limits, values
 from adtarget.web import auth
 from adtarget.web.api import ads

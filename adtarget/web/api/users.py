@@ -7,7 +7,7 @@ from marshmallow import Schema, fields
 from werkzeug.exceptions import NotFound
 
 from adtarget.catalogue.names import warn_unless_industry
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.request import AdRequest
 from adtarget.domain import times, values, visitors
 from adtarget.domain.errors import Invalid
 from adtarget.domain.events import EVENT_FIELDS

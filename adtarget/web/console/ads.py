@@ -10,7 +10,8 @@ from wtforms.validators import AnyOf
 
 from adtarget.decision.campaign_rules import running_refusal
 from adtarget.decision.filters import merchant
-from adtarget.decision.visit import AdRequest, Visit
+from adtarget.decision.request import AdRequest
+from adtarget.decision.visit import Visit
 from adtarget.domain import values
 from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields
 from adtarget.domain.billing import Account, schedule_refusal, unit_cost

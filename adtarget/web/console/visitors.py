@@ -3,7 +3,8 @@
 from flask import request
 from werkzeug import Response
 
-from adtarget.decision.visit import AdRequest, Page
+from adtarget.decision.request import AdRequest
+from adtarget.decision.visit import Page
 from adtarget.domain import times, visitors
 from adtarget.domain.fields import parse_field
 from adtarget.domain.history import History

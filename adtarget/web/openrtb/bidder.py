@@ -11,8 +11,10 @@ from flask import Response, request
 from marshmallow import ValidationError
 
 from adtarget.app.keys import AD_SERVER
+from adtarget.decision.auction import Auction
+from adtarget.decision.request import AdRequest
 from adtarget.decision.strategies.base import Candidate
-from adtarget.decision.visit import AdRequest, Visit
+from adtarget.decision.visit import Visit
 from adtarget.domain import values, visitors
 from adtarget.domain.ads import Ad
 from adtarget.domain.errors import Invalid
@@ -54,10 +56,12 @@ def bid() -> Response:
     for slot in asked["imp"]:
         if reason := _slot_refusal(asked, slot):
             continue
-        placement, rule = _or_none(values.name, slot.get("tagid")), partial(_refusal, asked, slot)
+        placement = _or_none(values.name, slot.get("tagid"))
         pairs = key_values_in(slot).union(visit.request.key_values)
-        ad_request = visit.request._replace(placement=placement, slot_rule=rule, key_values=pairs)
-        decision = app.decider.choose(visit.for_slot(ad_request))
+        slot_visit = visit.for_slot(visit.request._replace(placement=placement, key_values=pairs))
+        # The losses report runs this rule again after the request, so it must not use `app`.
+        slot_visit.slot_rule = partial(_refusal, app.decider.priorities.auction, asked, slot)
+        decision = app.decider.choose(slot_visit)
         decisions.append(decision)
         for chosen in decision.ads:
             seats.setdefault(chosen.ad.merchant, []).append(
@@ -108,8 +112,8 @@ def _slot_refusal(asked: Part, slot: Part) -> str | None:
     return None if "banner" in slot or "native" in slot else "the slot is not banner or native"
 
 
-def _refusal(asked: Part, slot: Part, ad: Ad, visit: Visit) -> str | None:
-    if not (price := _price(ad, visit)) or price < slot.get("bidfloor", 0):
+def _refusal(auction: Auction, asked: Part, slot: Part, ad: Ad, visit: Visit) -> str | None:
+    if not (price := _price(auction, ad, visit)) or price < slot.get("bidfloor", 0):
         return "bidfloor"
     if ad.merchant in asked.get("bseat", ()) or ad.merchant not in (
         asked.get("wseat") or [ad.merchant]
@@ -140,7 +144,7 @@ def _bid(asked: Part, slot: Part, visit: Visit, chosen: Candidate) -> Part:
     return {
         "id": secrets.token_hex(8),
         "impid": slot["id"],
-        "price": float(_price(ad, visit)),
+        "price": float(_price(app.decider.priorities.auction, ad, visit)),
         "adid": ad.id,
         "crid": ad.id,
         **creative,
@@ -148,9 +152,9 @@ def _bid(asked: Part, slot: Part, visit: Visit, chosen: Candidate) -> Part:
     }
 
 
-def _price(ad: Ad, visit: Visit) -> Decimal:
+def _price(auction: Auction, ad: Ad, visit: Visit) -> Decimal:
     """What a thousand impressions are expected to earn."""
-    return round(app.decider.priorities.auction.bid(Candidate(ad, ""), visit).worth * 1000, 6)
+    return round(auction.bid(Candidate(ad, ""), visit).worth * 1000, 6)
 
 
 def _within(categories: Iterable[str], listed: Iterable[str]) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import Response, current_app, render_template, request
 
-from adtarget.decision.visit import AdRequest
+from adtarget.decision.request import AdRequest
 from adtarget.domain import values
 from adtarget.domain.warnings import warn
 from adtarget.tracking.placement_names import OTHER, PLAIN

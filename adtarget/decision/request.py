@@ -1,0 +1,57 @@
+"""What a decision is asked."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from adtarget.domain.devices import device_of
+from adtarget.domain.visitors import USER_PREFIX, is_user
+
+
+class AdRequest(NamedTuple):
+    ip: str | None = None
+    user_id: str | None = None
+    strategy: str | None = None
+    limit: int = 10
+    offset: int = 0
+    excluded: Collection[str] = ()
+    rotate: bool = False
+    fallback: bool = True
+    industries: Sequence[str] = ()
+    same_industry: bool = False
+    viewing: Sequence[str] = ()
+    words: str | None = None
+    size: tuple[int, int] | None = None
+    placement: str | None = None
+    area: str | None = None
+    country: str | None = None
+    gender: str | None = None
+    age: int | None = None
+    age_group: str | None = None
+    page: str | None = None
+    consent: bool = True
+    explain: bool = False
+    in_app: bool = False
+    from_tag: bool = False
+    user_agent: str | None = None
+    stated_device: str | None = None
+    """The caller's word for the device, which counts if the user agent does not tell."""
+    key_values: Collection[tuple[str, str]] = ()
+    candidates: Mapping[str, float | None] | None = None
+    """Only these ads compete, each with the quality that the caller gave it, if any."""
+    by_priority: bool = False
+    """Campaigns fill the slot in the order of their priorities, whatever the strategy proposes."""
+    auction: bool = False
+    """The strategy's ads are ranked by expected revenue, and not in its own order."""
+
+    @property
+    def device(self) -> str | None:
+        """Worked out only when it is asked for, since most sites target no device."""
+        return (self.user_agent and device_of(self.user_agent)) or self.stated_device
+
+    def about(self, key: str) -> "AdRequest":
+        """The same, for the visitor with that key."""
+        return (
+            self._replace(user_id=key.removeprefix(USER_PREFIX))
+            if is_user(key)
+            else self._replace(ip=key)
+        )
