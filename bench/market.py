@@ -60,7 +60,7 @@ class Market:
             by_priority=True,
             auction=True,
         )
-        visit, chosen, _ = app.decider.decide(request)
+        visit, chosen, *_ = app.decider.decide(request)
         for position, candidate in enumerate(chosen):
             offer = app.offers.offer(visit, candidate, position)
             is_clicked = self.random.random() < self.rates[offer.ad_id] * ATTENTION[position]
