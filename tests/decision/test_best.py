@@ -186,7 +186,7 @@ def test_the_reference_figures_of_eshop(embedded):
 
     # Many ads share a price. With ties in the file's order, and not by id, this would be 0.218.
     assert (result["cases"], rows["industry"]["hitAt10"]) == (27_216, 0.2053)
-    assert rows["best"]["hitAt10"] >= 0.57
+    assert rows["best"]["hitAt10"] >= 0.574
 
 
 @pytest.mark.slow

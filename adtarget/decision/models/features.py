@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from adtarget.decision.models import sequence
+from adtarget.decision.models import order, sequence
 from adtarget.decision.snapshots.snapshot import Array, Snapshot
 
 CANDIDATES = 40
@@ -36,13 +36,14 @@ _WEIGHTS = np.array(list(_SOURCES.values()))
 # its weight among the lists that share that place.
 _COLUMNS = np.array([*range(12), 12, 12, 12, 12, 13, 13, 13, 15, 14])
 _STRENGTHS = np.array([*[1] * 12, 0.4, 0.3, 0.2, 0.1, 0.5, 0.3, 0.2, 1, 1])
-FEATURES = (
+BASIC_FEATURES = (
     *_SOURCES,
     *("clicksAfterLastTwo", "clicksAfterLast", "blend", "blendPlace", "clickShare"),
     *("recentClickShare", "trend", "liftAfterLast", "liftOfEarlier", "sameIndustry"),
     *("industryShare", "sameMerchant", "priceGap", "priceGapToHistory", "historyLength"),
     *("industryRun", "idle", "networkToTop"),
 )
+FEATURES = (*BASIC_FEATURES, *order.FEATURES)
 
 
 class RecentAds(NamedTuple):
@@ -54,7 +55,10 @@ class RecentAds(NamedTuple):
 
 
 def candidates(snapshot: Snapshot, visitor: RecentAds) -> tuple[Array, Array] | None:
-    """Ad numbers and a row of features for each; None if no recent ad is in the snapshot."""
+    """Ad numbers and a row of features for each; None if no recent ad is in the snapshot.
+
+    A snapshot from before the array `place` existed gives only the `BASIC_FEATURES`.
+    """
     recent_ads = visitor.ads[: sequence.RECENT_ADS]
     known = [(ad, n) for ad in recent_ads if (n := snapshot.number(ad)) is not None]
     if not known:
@@ -81,19 +85,22 @@ def candidates(snapshot: Snapshot, visitor: RecentAds) -> tuple[Array, Array] | 
     industries, prices = arrays["industry"][seen], arrays["log_money"][seen]
     clicks, recent = arrays["clicks"][ads] + 1e-7, arrays["recent"][ads]
     weights = _DECAY[: len(seen)] / totals[-1]
-    rows = np.empty((len(ads), len(FEATURES)), np.float32)
-    rows[:, :width] = shares
-    more = (
+    same_industry = industry[:, None] == industries
+    more: tuple[Array | float, ...] = (
         *(totals[0], totals[4], blend[best], np.arange(len(ads)), clicks, recent, recent / clicks),
         *(shares[:, 4] / clicks, shares[:, 13] / clicks, industry == industries[0]),
-        (industry[:, None] == industries) @ weights,
+        same_industry @ weights,
         arrays["merchant"][ads] == arrays["merchant"][seen[0]],
         *(np.abs(price - prices[0]), np.abs(price - prices @ weights), len(seen)),
         *(np.argmax(np.append(industries, -1) != industries[0]), visitor.idle),
         shares[:, -1] / (shares[:, -1].max(initial=0) + 1e-9),
     )
-    for place, values in enumerate(more, width):
-        rows[:, place] = values
+    if (places := arrays.get("place")) is not None:
+        more += order.features(places[ads], places[seen], same_industry)
+    rows = np.empty((len(ads), width + len(more)), np.float32)
+    rows[:, :width] = shares
+    for column, values in enumerate(more, width):
+        rows[:, column] = values
     return ads, rows
 
 

@@ -58,7 +58,7 @@ class Best(Strategy):
         if not ((found := features.candidates(snapshot, visit.ranker_input())) and len(found[0])):
             return None
         ads, rows = found
-        scores = chances = model.predict(rows, num_threads=1)
+        scores = chances = model.chances(rows)
         if self.settings.profit_weight:
             scores = chances * np.exp(
                 self.settings.profit_weight * snapshot.arrays["log_money"][ads]

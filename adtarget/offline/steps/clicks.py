@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from adtarget.decision.models import sequence
+from adtarget.decision.models import order, sequence
 from adtarget.domain import times
 from adtarget.offline.steps.job import Job
 
@@ -73,7 +73,7 @@ def train_network(job: Job) -> None:
 
 
 def describe_ads(job: Job) -> None:
-    """Save each ad's industry, merchant and price, which are features of the ranker."""
+    """Save each ad's industry, merchant, price and place by id, for the ranker's features."""
     industries = job.engine.columns("SELECT industry FROM ads ORDER BY n")["industry"].tolist()
     for name, values in (("industry", industries), ("merchant", [ad.merchant for ad in job.ads])):
         numbers: dict[str, int] = {}
@@ -82,3 +82,4 @@ def describe_ads(job: Job) -> None:
         job.output.put_json("names", name, list(numbers))
     money = np.array([float(ad.money) for ad in job.ads], np.float32)
     job.output.put_array("log_money", np.log(money + 1e-6))
+    job.output.put_array("place", order.places([ad.id for ad in job.ads]))
