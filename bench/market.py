@@ -22,7 +22,6 @@ from bench import generated
 ADS, CANDIDATES, PLACES = 40, 12, 2
 ATTENTION = (1, 0.6)
 SLOTS_A_SAVE = 50
-NEW_AD_SLOTS = 2000
 
 
 class Market:
@@ -79,30 +78,31 @@ class Market:
         return self.random.sample([f"ad{n}" for n in range(ADS)], CANDIDATES)
 
 
-def run(home: Path, slots: int, seed: int = 1) -> dict[str, float]:
+def run(home: Path, slots: int, seed: int = 1, new_ad_slots: int = 2000) -> dict[str, float]:
     market = Market(home, seed)
-    earned = known = by_bid = 0.0
+    earned, known, by_bid = [], [], []
     for _ in range(slots):
         candidates = market.draw()
-        earned += market.revenue(market.show(candidates))
-        known += market.revenue(sorted(candidates, key=market.worth, reverse=True))
-        by_bid += market.revenue(sorted(candidates, key=market.bids.get, reverse=True))
+        earned.append(market.revenue(market.show(candidates)))
+        known.append(market.revenue(sorted(candidates, key=market.worth, reverse=True)))
+        by_bid.append(market.revenue(sorted(candidates, key=market.bids.get, reverse=True)))
 
     # A middling bid, so that it wins only if its click rate is learned.
     bid = sorted(market.bids.values())[ADS // 2]
-    market.add("new", bid, 1.5 * max(map(market.worth, market.bids)) / bid)
-    firsts = [market.show([*market.draw(), "new"])[0] == "new" for _ in range(NEW_AD_SLOTS)]
+    market.add("new", bid, min(0.9, 1.5 * max(map(market.worth, market.bids)) / bid))
+    firsts = [market.show([*market.draw(), "new"])[0] == "new" for _ in range(new_ad_slots)]
     market.app.close()
-    found = (n + 100 for n in range(NEW_AD_SLOTS - 100) if sum(firsts[n : n + 100]) >= 80)
+    found = (n + 100 for n in range(new_ad_slots - 100) if sum(firsts[n : n + 100]) >= 80)
     return {
-        "of knowing the rates": earned / known,
-        "against ranking by bid": earned / by_bid,
+        "of knowing the rates": sum(earned) / sum(known),
+        "in the second half": sum(earned[slots // 2 :]) / sum(known[slots // 2 :]),
+        "against ranking by bid": sum(earned) / sum(by_bid),
         "slots until the new ad is first in 80 of 100": next(found, float("inf")),
     }
 
 
 if __name__ == "__main__":
-    for seed in (1, 2, 3):
+    for seed in range(1, 6):
         with TemporaryDirectory() as scratch:
             figures = run(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 20_000, seed)
         print(

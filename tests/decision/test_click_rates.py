@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from adtarget.decision.click_rates.counts import CountedRates
 from adtarget.domain.tally import Count, Spot, Tally
+from bench import market
 from tests.support.clock import Now
 from tests.support.needs import dataset
 from tests.support.site import Site
@@ -207,3 +208,10 @@ def test_the_model_on_a_public_log(tmp_path):
     assert model["logLoss"] <= 0.60
     assert model["auc"] >= 0.73
     assert 0.9 <= model["calibration"] <= 1.1
+
+
+def test_in_a_generated_market_learning_earns_more_than_ranking_by_bid(tmp_path):
+    figures = market.run(tmp_path, slots=1500, seed=3, new_ad_slots=400)
+
+    assert figures["against ranking by bid"] > 1.1
+    assert figures["slots until the new ad is first in 80 of 100"] <= 400

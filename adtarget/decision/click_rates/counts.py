@@ -41,7 +41,7 @@ class Estimate(NamedTuple):
 
     @property
     def doubt(self) -> float:
-        """The rate's standard error, as a share of the rate."""
+        """The standard error of the rate's logarithm."""
         return 1 / sqrt(self.evidence + _AD_CLICKS)
 
 
@@ -103,8 +103,17 @@ class CountedRates:
     def _add_to_ad(self, count: Count) -> None:
         ad_id, industry, placement, position = count.spot
         expected = count.impressions * self.attention[position] * self.of_placement(placement)
-        for sums in (self._industries[industry], self._ads[ad_id], self._ads[ad_id, placement]):
+        before = _vote(*self._ads[ad_id])
+        for sums in (self._ads[ad_id], self._ads[ad_id, placement]):
             _add(sums, expected, count.clicks)
+        after = _vote(*self._ads[ad_id])
+        _add(self._industries[industry], after[0] - before[0], after[1] - before[1])
+
+
+def _vote(expected: float, clicks: float) -> tuple[float, float]:
+    """An ad's part in its industry's lift. It is bounded, or one busy ad would speak for all."""
+    weight = _AD_CLICKS / (expected + _AD_CLICKS)
+    return expected * weight, clicks * weight
 
 
 def _add(sums: list[float], expected: float, clicks: float) -> None:

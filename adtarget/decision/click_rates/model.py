@@ -12,6 +12,8 @@ from adtarget.decision.snapshots.snapshot import Array, Snapshot
 
 _MOST_TREES = 80
 _PATIENCE = 8
+# More of these never means fewer clicks. Saying so keeps a log with few clicks from misleading it.
+_RAISING = ("visitorLift", "visitorPlacementLift", "visitorIndustryLift", "queryShareInAd")
 
 
 class ClickModel:
@@ -57,6 +59,8 @@ def train(rows: Array, attention: Array, clicked: Array) -> ClickModel:
         "learning_rate": 0.12,
         "num_leaves": int(np.clip(rarer // 400, 4, 24)),
         "min_sum_hessian_in_leaf": 10,
+        "min_gain_to_split": 10,
+        "monotone_constraints": [int(name in _RAISING) for name in FEATURES],
         "lambda_l2": 20,
         "cat_smooth": 50,
         "cat_l2": 50,

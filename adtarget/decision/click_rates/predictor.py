@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import exp
 
 from adtarget.decision.click_rates import features, model
 from adtarget.decision.click_rates.counts import HIGHEST_RATE
@@ -12,7 +13,7 @@ from adtarget.visitors.erasure_filter import ErasureFilter
 
 _NEW_UNTIL_CLICKS = 10
 """An ad is new until an average ad would have had so many clicks in its place."""
-_STANDARD_ERRORS = 3
+_STANDARD_ERRORS = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +45,12 @@ class ClickPredictor:
     def _hopeful(
         self, visit: Visit, ads: Sequence[Ad], rates: list[float], usual: float
     ) -> list[float]:
-        """A new ad gets the best rate that its few impressions leave possible."""
+        """A new ad competes at a rate toward the top of what its few impressions allow."""
         counts, placement = self.current.rates, visit.request.placement or ""
         for n, ad in enumerate(ads):
             estimate = counts.estimate(ad.id, ad.industry.casefold(), placement, usual)
             if estimate.evidence < _NEW_UNTIL_CLICKS:
-                rates[n] = min(HIGHEST_RATE, rates[n] * (1 + _STANDARD_ERRORS * estimate.doubt))
+                rates[n] = min(HIGHEST_RATE, rates[n] * exp(_STANDARD_ERRORS * estimate.doubt))
         return rates
 
     def _habits(self, visit: Visit) -> features.Habits:

@@ -60,7 +60,7 @@ class Slot(Body):
 
 class PageRequest(Body):
     slots = fields.List(
-        fields.Nested(Slot),
+        fields.Nested(Slot, error_messages={"null": "must each be a JSON object"}),
         required=True,
         validate=validate.Length(1, limits.SLOTS, error="must hold {min} to {max} slots"),
         error_messages={"required": "is required", "invalid": "must be a list"},
