@@ -14,6 +14,7 @@ from adtarget.decision.scoring import by_score
 from adtarget.decision.selection import EXPLAINED, Selection
 from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.strategies.fallback import most_profitable
+from adtarget.decision.visit import Visit
 from adtarget.domain.ads import Ad
 from adtarget.domain.campaigns import AUCTION, CPM, GUARANTEED, HOUSE, SPONSORSHIP, Campaign
 from adtarget.domain.settings import Settings
@@ -24,6 +25,8 @@ _RIVAL_CAMPAIGNS = 10
 """Beyond its places, how many merchants' highest bidders are. Their click rates differ."""
 _SPARE_ADS = 2
 """A campaign that pays by results enters so many more ads, so that the better ones win."""
+_ROUNDING = 1 - 1e-6
+"""Two bids that are exactly equal may differ by this much as floats."""
 _SPONSORS = 20
 _SHUFFLED = 20
 # Multiples of this spread evenly between 0 and 1, so a share is met closely over few slots.
@@ -80,7 +83,10 @@ class Priorities:
         """Returns whether the strategy had any eligible ad."""
         visit = slot.visit
         if visit.request.candidates is not None:
-            self._fill_by_auction(slot, slot.eligible(proposed))
+            listed = list(proposed)
+            visit.click_rates_of([candidate.ad for candidate in listed])
+            listed.sort(key=lambda candidate: -self._worth(candidate, visit))
+            self._fill_by_auction(slot, self._contenders(slot, listed, beyond=len(listed)))
             return True
         bought = self._bought(slot)
         if visit.request.auction:
@@ -98,15 +104,15 @@ class Priorities:
         return bool(own)
 
     def _contenders(
-        self, slot: Selection, source: Iterable[Candidate], rivals: Sequence[Candidate] = ()
+        self,
+        slot: Selection,
+        source: Iterable[Candidate],
+        rivals: Sequence[Candidate] = (),
+        beyond: int = _PROPOSED_BIDS,
     ) -> list[Candidate]:
         """Of a source's first ads, the eligible ones that could win a place or set a price."""
-
-        def worth(candidate: Candidate) -> float:
-            ad = candidate.ad
-            return self.auction.estimate(ad, visit.bid_of(ad), visit.click_rate_of(ad))
-
-        visit, most = slot.visit, slot.places_left + _PROPOSED_BIDS
+        visit, most = slot.visit, slot.places_left + beyond
+        worth = partial(self._worth, visit=visit)
         source = iter(source)
         first = list(islice(source, most))
         visit.click_rates_of([candidate.ad for candidate in (*first, *rivals)])
@@ -119,7 +125,7 @@ class Priorities:
             by_merchant[merchant] = max(worth(candidate), by_merchant.get(merchant, 0))
             if len(by_merchant) > slot.places_left and not visit.request.explain:
                 # These merchants could fill the slot and set its last price: no lower bid matters.
-                least = sorted(by_merchant.values(), reverse=True)[slot.places_left]
+                least = sorted(by_merchant.values(), reverse=True)[slot.places_left] * _ROUNDING
                 for other in islice(source, most - len(found)):
                     if worth(other) >= least:
                         found += slot.eligible([other])
@@ -127,6 +133,10 @@ class Priorities:
                         slot.bid_too_low.add(other.ad.campaign_id)
                 break
         return found
+
+    def _worth(self, candidate: Candidate, visit: Visit) -> float:
+        ad = candidate.ad
+        return self.auction.estimate(ad, visit.bid_of(ad), visit.click_rate_of(ad))
 
     def _bought(self, slot: Selection) -> list[Candidate]:
         """The ads of the highest bidders that compete whatever the strategy proposes."""

@@ -87,11 +87,12 @@ class Visit(Visitor):
             self.click_rates |= {a.id: q for a in unknown if (q := given.get(a.id)) is not None}
             unknown = [ad for ad in unknown if ad.id not in self.click_rates]
             for ad, rate in zip(unknown, self.predict(self, unknown), strict=True):
-                self.click_rates[ad.id] = float(f"{rate:.6g}")
+                self.click_rates[ad.id] = round(rate, 8)
         return [self.click_rates[ad.id] for ad in ads]
 
     def click_rate_of(self, ad: Ad) -> float:
-        return self.click_rates_of([ad])[0]
+        rate = self.click_rates.get(ad.id)
+        return self.click_rates_of([ad])[0] if rate is None else rate
 
     @cached_property
     def segments(self) -> Membership:

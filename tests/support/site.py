@@ -12,6 +12,9 @@ from adtarget.web.app import create_app
 from tests.support.clients import KEY, Api, Cli
 from tests.support.processes import Server
 
+# Compiling the routes takes longer than most tests, and they hold nothing of an installation.
+_spare_flasks = []
+
 
 class Site:
     def __init__(self, folder, store_url=""):
@@ -47,7 +50,10 @@ class Site:
 
     def worker(self, **options):
         app = self.app(**options)
-        api = Api(create_app(app))
+        flask = _spare_flasks.pop() if _spare_flasks else create_app(app)
+        flask.extensions["adtarget"] = app
+        self._closers.append(lambda: _spare_flasks.append(flask))
+        api = Api(flask)
         api.app = app
         return api
 
@@ -79,5 +85,5 @@ class Site:
         self.store.put(table, {key.encode(): columns})
 
     def close(self):
-        for close in reversed(self._closers):
-            close()
+        while self._closers:
+            self._closers.pop()()

@@ -35,10 +35,12 @@ def _candidates(value: object) -> dict[str, float | None]:
         raise ValueError(f"may hold at most {limits.SLOT_CANDIDATES:,} ads")
     found: dict[str, float | None] = {}
     for item in value:
-        given = item if isinstance(item, dict) else {"adId": item}
-        if "adId" not in given or given.keys() - {"adId", "quality"}:
+        if not isinstance(item, dict):
+            found.setdefault(values.name(item), None)
+            continue
+        if "adId" not in item or item.keys() - {"adId", "quality"}:
             raise ValueError("must each have an adId, and may have a quality")
-        ad_id, quality = values.name(given["adId"]), given.get("quality")
+        ad_id, quality = values.name(item["adId"]), item.get("quality")
         try:
             quality = None if quality is None else values.share(quality)
         except ValueError as error:
@@ -128,7 +130,7 @@ def decide_page(given: dict[str, Any]) -> Response:
         raise Invalid("ip", "or userId is required")
     visit = start_visit(asked)
     for ad_id in (ad_id for slot in slots for ad_id in slot.get("candidates", ())):
-        if not app.catalogue.get(ad_id):
+        if not visit.catalogue.get(ad_id):
             warn(f'some candidates are not ads, and were left out, such as "{shorten(ad_id)}"')
             break
     decisions = [app.decider.choose(visit.for_slot(visit.request._replace(**s))) for s in slots]
