@@ -1,6 +1,6 @@
 """Pushes and clicks under wrk, each against its baseline.
 
-python -m bench.serving [embedded] [hbase]
+python -m bench.serving [embedded] [hbase] [small] [large]
 """
 
 import os
@@ -95,7 +95,8 @@ def measure(servers: dict[str, Server], on_hbase: bool) -> None:
         for name, baseline in baselines.items():
             for size in servers:
                 show_ratio(results, f"{size} {name}", f"{size} {baseline}")
-            show_ratio(results, f"large {name}", f"small {name}")
+            if len(servers) > 1:
+                show_ratio(results, f"large {name}", f"small {name}")
     time.sleep(25)
     before = {size: processor_seconds(server) for size, server in servers.items()}
     time.sleep(10)
@@ -106,13 +107,13 @@ def measure(servers: dict[str, Server], on_hbase: bool) -> None:
         against_scans(size, routes[f"{size} push"])
 
 
-def main(folder: Path, on_hbase: bool) -> None:
+def main(folder: Path, on_hbase: bool, sizes: list[str]) -> None:
     """Both sizes are served at once, so that they too can be alternated."""
     with ExitStack() as stack:
-        envs = {size: {"ADTARGET_HOME": str(folder / size)} for size in SIZES}
+        envs = {size: {"ADTARGET_HOME": str(folder / size)} for size in sizes}
         if on_hbase:
             hbase = stack.enter_context(running_hbase(folder))
-            hbase.run("shell", script="".join(f"create_namespace '{size}'\n" for size in SIZES))
+            hbase.run("shell", script="".join(f"create_namespace '{size}'\n" for size in sizes))
             for size, env in envs.items():
                 env["ADTARGET_STORE"] = f"{hbase.url}/{size}"
         for size, env in envs.items():
@@ -126,7 +127,8 @@ def main(folder: Path, on_hbase: bool) -> None:
 
 
 if __name__ == "__main__":
-    for store in sys.argv[1:] or ["embedded", "hbase"]:
+    sizes = [word for word in sys.argv[1:] if word in SIZES] or list(SIZES)
+    for store in [word for word in sys.argv[1:] if word not in SIZES] or ["embedded", "hbase"]:
         print(store, flush=True)
         with TemporaryDirectory() as scratch:
-            main(Path(scratch), {"embedded": False, "hbase": True}[store])
+            main(Path(scratch), {"embedded": False, "hbase": True}[store], sizes)
