@@ -92,7 +92,7 @@ def candidates(snapshot: Snapshot, visitor: RecentAds) -> tuple[Array, Array] | 
         same_industry @ weights,
         arrays["merchant"][ads] == arrays["merchant"][seen[0]],
         *(np.abs(price - prices[0]), np.abs(price - prices @ weights), len(seen)),
-        *(np.argmax(np.append(industries, -1) != industries[0]), visitor.idle),
+        *(int(np.argmax(np.append(industries, -1) != industries[0])), visitor.idle),
         shares[:, -1] / (shares[:, -1].max(initial=0) + 1e-9),
     )
     if (places := arrays.get("place")) is not None:
