@@ -58,7 +58,7 @@ def test_one_visitors_export_holds_theirs_alone(exported, embedded, tmp_path):
 
 
 def test_an_export_holds_the_marks_that_merchants_put_on_suggestions(site, tmp_path):
-    site.api.app.feedback.mark("Velo", "products", "lock", Mark("dismissed", "text"))
+    site.api.app.feedback.mark("Velo", "products", {"lock": Mark("dismissed", "text")})
 
     site.cli("export", tmp_path / "export")
 

@@ -24,14 +24,14 @@ def test_a_history_keeps_its_clicks_and_what_was_added_to_it(site, api):
         api.click(ip=IP, adId=ad)
 
     def add_fields(history):
-        history["segments"] = ["cars"]
+        history["wishes"] = ["cars"]
         history["actions"]["click"][0].append("more")
 
     edit(site, "USER", IP, "actionProperty:recent", add_fields)
     api.click(ip=IP, adId="d")
 
     history = cell(site, "USER", IP, "actionProperty:recent")
-    assert history["segments"] == ["cars"]
+    assert history["wishes"] == ["cars"]
     assert [(click[1], click[4:]) for click in history["actions"]["click"]] == [
         *(("d", []), ("c", ["more"]), ("b", []), ("a", []))
     ]
