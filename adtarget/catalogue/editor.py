@@ -6,7 +6,7 @@ from adtarget.catalogue.checks import warn_of_unused_price
 from adtarget.catalogue.index import TOPIC, Catalogue
 from adtarget.catalogue.names import merchant_spelling
 from adtarget.domain import limits
-from adtarget.domain.ads import Ad
+from adtarget.domain.ads import Ad, as_ad_changes
 from adtarget.domain.errors import Invalid
 from adtarget.domain.places import warn_unless_country
 from adtarget.storage.sync.follower import Topic
@@ -39,6 +39,7 @@ class AdEditor:
         held = self._adverts.stored_fields([ad_id]).get(ad_id)
         if held is None:
             return None
+        fields = as_ad_changes(fields)
         ad = self._checked(self._adverts.parse({**held, **fields, "adId": ad_id}), fields)
         self._adverts.put([ad], only={ad_id: fields.keys()})
         self._announce(ad_id)

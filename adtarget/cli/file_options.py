@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from adtarget.cli.context import json_option
+from adtarget.domain import custom_fields
 from adtarget.domain.settings import Settings, time_zone
 from adtarget.domain.warnings import nearest, warn
 from adtarget.ingest.records import Options, column_key
@@ -98,8 +99,8 @@ def to_options(
     constants: Sequence[str],
     **others: Any,
 ) -> Options:
-    mapped = _pairs(schema.names, columns, "--map")
-    options = Options(settings, mapped, _pairs(schema.names, constants, "--set"), **others)
+    mapped = _pairs(schema, columns, "--map")
+    options = Options(settings, mapped, _pairs(schema, constants, "--set"), **others)
     for name in options.constants:
         if name in mapped:
             warn(f"--map {name} has no effect, since --set gives {name} too")
@@ -108,12 +109,30 @@ def to_options(
     return options
 
 
-def _pairs(names: Sequence[str], written: Sequence[str], flag: str) -> dict[str, str]:
+def kept_columns(written: Sequence[str]) -> dict[str, str]:
+    """For each column that `--keep` names, by the custom field that it gives."""
+    kept = {}
+    for column in filter(None, (part.strip() for one in written for part in one.split(","))):
+        name = custom_fields.PREFIX + re.sub(r"\s+", "_", column)
+        if not custom_fields.is_column(name):
+            raise click.BadParameter(
+                f'"{column}" cannot name a field, since {custom_fields.NAME_RULE}; give it another'
+                " with --map custom.NAME=COLUMN",
+                param_hint="--keep",
+            )
+        kept[name] = column
+    return kept
+
+
+def _pairs(schema: FileSchema, written: Sequence[str], flag: str) -> dict[str, str]:
+    names = schema.names
     by_key = {column_key(name): name for name in names}
     pairs: dict[str, str] = {}
     for pair in written:
         left, equals, right = pair.partition("=")
-        if not (equals and (name := by_key.get(column_key(left)))):
+        is_custom = schema.has_custom_fields and custom_fields.is_column(left.strip())
+        name = left.strip() if is_custom else by_key.get(column_key(left))
+        if not (equals and name):
             raise click.BadParameter(
                 f'"{pair}" must begin with FIELD=, with FIELD one of {", ".join(names)}'
                 + (nearest(left, names) if equals else ""),

@@ -4,7 +4,6 @@ import gc
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -15,8 +14,9 @@ from click.core import ParameterSource
 from rich.console import Console
 from rich.progress import Progress
 
+from adtarget.cli.ad_changes import report_changes
 from adtarget.cli.context import open_app, print_json, printable, tell
-from adtarget.cli.file_options import ad_pattern_option, file_options, to_options
+from adtarget.cli.file_options import ad_pattern_option, file_options, kept_columns, to_options
 from adtarget.domain import values
 from adtarget.domain.errors import Problem, shorten
 from adtarget.domain.settings import Settings
@@ -32,6 +32,7 @@ from adtarget.ingest.friends import FriendLoader
 from adtarget.ingest.load_run import LoadRun
 from adtarget.ingest.loading import Loader, load
 from adtarget.ingest.members import MemberLoader
+from adtarget.ingest.product_feeds import FeedLoader, FeedTerms
 from adtarget.ingest.records import Options, Reading, Record
 from adtarget.ingest.rejects import saving_rejects
 from adtarget.ingest.schema import FileSchema
@@ -46,10 +47,48 @@ def import_() -> None:
 
 @import_.command()
 @file_options
-def ads(dry_run: bool, **flags: Any) -> None:
-    """Merge ads into the catalogue: absent fields stay, and an empty cell clears."""
+@click.option(
+    "--comp", type=values.name, metavar="NAME", help="The files are this merchant's feed."
+)
+@click.option("--sync", is_flag=True, help="With --comp: pause the ads that have left the feed.")
+@click.option("--force", is_flag=True, help="With --sync: even if they are over half.")
+@click.option("--keep", multiple=True, metavar="COLUMN", help="Pass this column on to answers.")
+def ads(comp: str | None, force: bool, keep: Sequence[str], dry_run: bool, **flags: Any) -> None:
+    """Merge ads into the catalogue: absent fields stay, and an empty cell clears.
+
+    FILES may be Google Merchant feeds, in XML or TSV. Those have no bids, so give
+    --set adMoney=AMOUNT or --set campaignId=ID. --dry-run lists what would change.
+    """
+    if flags["sync"] and not comp:
+        raise click.UsageError("--sync needs --comp NAME, the merchant whose feed this is")
+    if force and not flags["sync"]:
+        warn("--force has no effect without --sync")
+    flags["kept"] = kept_columns(keep)
     app = open_app(zone=flags["zone"])
-    _load(AdLoader(app.catalogue, app.feed, dry_run), app.settings, dry_run, **flags)
+    loader = (
+        FeedLoader(app.catalogue, app.feed, FeedTerms(comp, flags["sync"], force))
+        if comp
+        else AdLoader(app.catalogue, app.feed, dry_run)
+    )
+
+    def complete(counts: LoadCounts) -> dict[str, Any] | None:
+        loader.complete(counts)
+        if dry_run and loader.refusal:
+            warn(f"a real run would be refused: {loader.refusal}")
+        if isinstance(loader, FeedLoader) and not dry_run:
+            loader.store_draft()
+        if comp or dry_run:
+            return report_changes(loader.draft, dry_run, dry_run and flags["as_json"])
+        return None
+
+    steps: dict[str, Any] = {
+        "watch": loader.watched,
+        "complete": complete,
+        "stores_at_end": bool(comp),
+    }
+    _load(loader, app.settings, dry_run, **steps, **flags)
+    if loader.refusal:
+        raise SystemExit(1)
 
 
 @import_.command()
@@ -127,11 +166,20 @@ def replay(
         _load(loader, app.settings, dry_run, **flags)
 
 
-def _load(loader: Loader, settings: Settings, dry_run: bool, **flags: Any) -> None:
+def _load(
+    loader: Loader,
+    settings: Settings,
+    dry_run: bool,
+    watch: Callable[[Iterator[Record]], Iterator[Record]] = iter,
+    **flags: Any,
+) -> None:
     counts = LoadCounts()
     # A batch makes many small objects and no cycles, so frequent garbage collection only slows it.
     gc.set_threshold(200_000)
-    take = partial(load, loader, counts)
+
+    def take(file: str, records: Iterator[Record]) -> None:
+        load(loader, counts, file, watch(records))
+
     _run(loader.schema, settings, take, loader.finish, counts, dry_run, **flags)
 
 
@@ -145,10 +193,14 @@ def _run(
     files: Sequence[str],
     rejects: Path | None,
     as_json: bool,
-    complete: Callable[[LoadCounts], None] | None = None,
+    complete: Callable[[LoadCounts], dict[str, Any] | None] | None = None,
+    stores_at_end: bool = False,
     **flags: Any,
 ) -> None:
-    """`complete` is called if every file was read to its end, and `finish` in any case."""
+    """`complete` is called if every file was read to its end, and `finish` in any case.
+
+    Either may return more figures to print.
+    """
     options = to_options(schema, settings, **flags)
     if (
         rejects
@@ -162,18 +214,18 @@ def _run(
         try:
             for name in files:
                 _read_file(name, schema, options, take, dry_run)
-            if complete:
-                complete(counts)
+            changes = complete(counts) if complete else None
         except (Problem, KeyboardInterrupt):
             if counts.read:
-                tell(f"Stopped after {_in_words(counts)} Running it again stores nothing twice.")
+                done = f"{counts.read:,} read." if stores_at_end else _in_words(counts)
+                tell(f"Stopped after {done} Running it again stores nothing twice.")
                 _tell_causes(counts)
             raise
         finally:
             more = finish()
     tell(("Dry run, so nothing is stored: " if dry_run else "") + _in_words(counts))
     _tell_causes(counts)
-    print_json(counts.figures() | (more or {}))
+    print_json(counts.figures() | (changes or {}) | (more or {}))
     if counts.rejected or (more and more["errors"]):
         raise SystemExit(1 if counts.rejected == counts.read else 3)
 

@@ -6,12 +6,14 @@ from decimal import Decimal
 from sys import intern
 from typing import Any, NamedTuple
 
-from adtarget.domain import times, values
+from adtarget.domain import custom_fields, times, values
 from adtarget.domain.campaigns import AUCTION, CPC, HOUSE, Campaign
 from adtarget.domain.definitions import with_times_parsed
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field, parse_fields
 from adtarget.domain.words import words
+
+FEED = "feed"
 
 
 class Ad(NamedTuple):
@@ -38,6 +40,8 @@ class Ad(NamedTuple):
     categories: tuple[str, ...] = ()
     domain: str | None = None
     campaign_id: str | None = None
+    paused_by: str | None = None
+    custom: custom_fields.Pairs = ()
     campaign: Campaign | None = None
     own_terms: tuple[Decimal | None, str | None] | None = None
     """In a campaign, its own `adMoney` and `comp`. `money` and `merchant` are those in force."""
@@ -91,6 +95,15 @@ AD_FIELDS = {
     "campaignId": Field(
         "campaign_id", values.name, "Its campaign, which may supply `comp` and `adMoney`."
     ),
+    "pausedBy": Field(
+        "paused_by", values.one_of(FEED), "`feed` if its product feed paused it, and may resume it."
+    ),
+    "custom": Field(
+        "custom",
+        custom_fields.changes,
+        'Fields of your own, which answers pass on, as in `{"brand": "Velo"}`.',
+        "object",
+    ),
 }
 REQUIRED_AD_FIELDS = ("adId", "adHy", "adMoney", "comp")
 
@@ -98,7 +111,11 @@ REQUIRED_AD_FIELDS = ("adId", "adHy", "adMoney", "comp")
 def parse_ad(
     given: Mapping[str, object], zone: tzinfo, find_campaign: Callable[[str], Campaign | None]
 ) -> Ad:
-    parsed = parse_fields(AD_FIELDS, given)
+    others, custom = custom_fields.split(given)
+    parsed = parse_fields(AD_FIELDS, others)
+    parsed["custom"] = custom
+    if parsed.get("status") != "paused":
+        parsed.pop("paused_by", None)
     if campaign_id := parsed.get("campaign_id"):
         if not (campaign := find_campaign(campaign_id)):
             raise Invalid("campaignId", "is not a campaign; create it first", campaign_id)
@@ -134,9 +151,23 @@ def ad_fields(ad: Ad) -> dict[str, Any]:
             fields[name] = format(value, "f")
         elif name in ("start", "end"):
             fields[name] = times.iso(value)  # type: ignore[arg-type]
+        elif name == "custom":
+            fields[name] = dict(ad.custom)
         else:
             fields[name] = value
     return fields
+
+
+def ad_columns(ad: Ad) -> dict[str, Any]:
+    """As `ad_fields`, but with a column for each custom field."""
+    fields = ad_fields(ad)
+    custom = fields.pop("custom", {})
+    return fields | {custom_fields.PREFIX + name: text for name, text in custom.items()}
+
+
+def as_ad_changes(given: Mapping[str, object]) -> Mapping[str, object]:
+    """Whoever sets the status takes it over from the feed, which then never resumes the ad."""
+    return {"pausedBy": None, **given} if "status" in given else given
 
 
 def by_profit(ad: Ad) -> tuple[Decimal, str]:

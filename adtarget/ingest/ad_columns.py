@@ -1,8 +1,9 @@
-"""The columns of an ads file, with the words of Shopify, WooCommerce and Google Ads."""
+"""The columns of an ads file, with the words of Shopify, WooCommerce and Google."""
 
 import re
 
-from adtarget.domain.ads import AD_FIELDS
+from adtarget.domain import custom_fields
+from adtarget.domain.ads import AD_FIELDS, FEED
 from adtarget.domain.errors import shorten
 from adtarget.domain.fields import is_blank
 from adtarget.domain.warnings import warn
@@ -31,10 +32,18 @@ _ALIASES = {
     "inStock": ["Availability", "Stock status"],
     "adStatus": ["Ad state", "Post status"],
 }
+# What any shopper sees. Another column may be private, as a cost price is, and so needs --keep.
+_PRODUCT_FIELDS = {
+    custom_fields.PREFIX + name: [name]
+    for name in ("price", "sale_price", "sale_price_effective_date", "brand", "condition")
+}
+PRODUCT_TYPE = "productType"
+_GOOGLE_CATEGORY = "googleProductCategory"
+_GOOGLE_PAUSES = ("ads", "all")
 _STATUS_PARTS = ("published", "inStock", "adStatus", "approvalStatus")
 _ACTIVE = (
     "active, enabled, approved, eligible, serving, live, publish, published, unlisted, in stock,"
-    " preorder, backorder, on backorder, true, yes, 1"
+    " preorder, backorder, on backorder, limited availability, true, yes, 1"
 )
 _PAUSED = (
     "paused, draft, archived, private, pending, future, trash, unpublished, inactive, disabled,"
@@ -99,15 +108,54 @@ def _first_address(cell: object) -> object:
     return cell
 
 
+def _with_product_values(record: Record, options: Options) -> Record:
+    fields = with_plain_values(record, options).fields
+    if _pop_word(fields, "pause", _GOOGLE_PAUSES) and "status" not in options.constants:
+        fields["status"] = "paused"
+    if _pop_word(fields, "pausedBy", (FEED,)):
+        fields["pausedBy"] = FEED
+    category = fields.pop(_GOOGLE_CATEGORY, None)
+    if category and is_blank(fields.get(PRODUCT_TYPE)):
+        fields[PRODUCT_TYPE] = category
+    _drop_bad_custom_values(fields)
+    if options.sync:
+        # XML has no empty cells: when a sale is over, its element is just left out.
+        for name in (*_PRODUCT_FIELDS, *options.kept, *options.columns):
+            if name.startswith(custom_fields.PREFIX):
+                fields.setdefault(name, "")
+    return record
+
+
+def _pop_word(fields: dict[str, object], name: str, words: tuple[str, ...]) -> bool:
+    """Removes the column, and says whether it held one of the words."""
+    if is_blank(value := fields.pop(name, None)):
+        return False
+    if not (is_known := shorten(value).strip().lower() in words):
+        warn(f"a value for {name} other than {' or '.join(words)} was not read")
+    return is_known
+
+
+def _drop_bad_custom_values(fields: dict[str, object]) -> None:
+    for name in [name for name in fields if name.startswith(custom_fields.PREFIX)]:
+        try:
+            if fields[name] is not None:
+                custom_fields.value(fields[name])
+        except ValueError as error:
+            del fields[name]
+            warn(f"a value for {name} was not read, since it {error}")
+
+
 ADS = FileSchema(
-    list(AD_FIELDS),
+    [name for name in AD_FIELDS if name not in ("pausedBy", custom_fields.CUSTOM)],
     [["adId"]],
-    parts=_STATUS_PARTS,
-    combine=with_plain_values,
-    aliases=_ALIASES,
+    parts=(*_STATUS_PARTS, "pause", "pausedBy", PRODUCT_TYPE, _GOOGLE_CATEGORY, *_PRODUCT_FIELDS),
+    combine=_with_product_values,
+    aliases=_ALIASES | _PRODUCT_FIELDS,
     dispensable={name: AD_FIELDS[name].parse for name in ("title", "text", "url", "image", "tags")},
     times=("start", "end"),
     numbers=("dailyCap", "width", "height"),
     money=("adMoney", "budget", "dailyBudget"),
     key="adId",
+    has_custom_fields=True,
+    has_feeds=True,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from adtarget.domain import custom_fields
 from adtarget.domain.errors import Problem, shorten
 from adtarget.domain.fields import is_blank
 from adtarget.domain.warnings import nearest, warn, warn_unknown
@@ -29,14 +30,28 @@ def match_columns(
     if aliases:
         spellings += [(name, name) for name in schema.parts]
         spellings += [(name, alias) for name, others in schema.aliases.items() for alias in others]
+    # A custom field only copies its column, which may still give a status or a title.
+    taken = {at for name, at in positions.items() if not name.startswith(custom_fields.PREFIX)}
+    if aliases and schema.has_custom_fields:
+        positions = _custom_columns(cells, keys, options) | positions
     for name, spelling in spellings:
         if name not in positions and name not in mapped and name not in options.constants:
             position = position_of(spelling, keys)
-            if position is not None and position not in positions.values():
+            if position is not None and position not in taken:
                 positions[name] = position
+                taken.add(position)
     known = {*positions, *mapped, *options.constants}
     missing += [" or ".join(group) for group in schema.required if known.isdisjoint(group)]
     return positions, missing
+
+
+def _custom_columns(cells: Cells, keys: Sequence[str], options: Options) -> dict[str, int]:
+    names = (cell.strip() if isinstance(cell, str) else "" for cell in cells)
+    found = {name: at for at, name in enumerate(names) if custom_fields.is_column(name)}
+    for name, column in options.kept.items():
+        if (key := column_key(column)) in keys:
+            found.setdefault(name, keys.index(key))
+    return found
 
 
 def position_of(column: str, keys: Sequence[str]) -> int | None:

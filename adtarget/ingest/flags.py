@@ -1,5 +1,6 @@
 """Warns of each flag that can have no effect on a file."""
 
+from adtarget.domain.errors import shorten
 from adtarget.domain.warnings import warn
 from adtarget.ingest.records import Options, Reading
 from adtarget.ingest.schema import FileSchema
@@ -21,3 +22,6 @@ def warn_of_unused_flags(
     ):
         if is_unused:
             warn(f"{flag} has no effect on {file}: {reason}")
+    for name, column in options.kept.items():
+        if name not in reading.columns:
+            warn(f'--keep found no column "{shorten(column)}" at the start of {file}')

@@ -85,6 +85,8 @@ def read_table(
         read = set(header.positions.values())
         unread = [name for position, name in enumerate(names) if name and position not in read]
         warn_of_unread(unread, absent_fields(columns, schema, options))
+    elif options.sync:
+        raise Problem("this holds rejected rows, and is no whole feed; load it without --sync")
     elif options.columns:
         warn("--map was not needed for a file of rejected rows, whose columns are the fields")
     records = _records(header, rows)

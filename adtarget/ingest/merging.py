@@ -39,6 +39,10 @@ class MergingLoader(ABC, Generic[T]):
     @abstractmethod
     def fields_of(self, item: T) -> Fields: ...
 
+    def settled(self, stored: Fields | None, fields: Fields) -> Fields:
+        """The fields to merge and write, where they depend on what is stored."""
+        return fields
+
     def parse(self, fields: Fields) -> tuple[str, Fields]:
         if is_blank(fields.get(self._id_field)):
             raise Invalid(self._id_field, "is required")
@@ -51,6 +55,7 @@ class MergingLoader(ABC, Generic[T]):
         outcomes: list[bool | Invalid] = []
         for item_id, fields in items:
             try:
+                fields = self.settled(stored.get(item_id), fields)
                 item = self.merged(stored.get(item_id), {**fields, self._id_field: item_id})
             except Invalid as error:
                 outcomes.append(error)

@@ -53,6 +53,10 @@ class Options:
     format: str | None = None
     sheet: str | None = None
     ad_pattern: re.Pattern[str] | None = None
+    kept: Mapping[str, str] = field(default_factory=dict)
+    """`--keep`: for a custom field, its column, which the file need not have."""
+    sync: bool = False
+    """`--sync`: what the files leave out is gone, so they must be whole."""
 
 
 def column_key(column: object) -> str:

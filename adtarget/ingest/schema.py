@@ -31,6 +31,10 @@ class FileSchema:
     """Fields whose values are JSON objects. Any other object gives a column for each member."""
     bare: str | None = None
     """The field that a file holds if it has one column and no header."""
+    has_custom_fields: bool = False
+    """Whether a column such as `custom.price` is a field."""
+    has_feeds: bool = False
+    """Whether the file may be an RSS or Atom feed."""
 
     @property
     def names(self) -> list[str]:

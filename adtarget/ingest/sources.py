@@ -25,6 +25,7 @@ from adtarget.ingest.formats import (
     unsupported,
     w3c_log,
     xlsx,
+    xml_feed,
 )
 from adtarget.ingest.lines import TOO_LONG, Lines
 from adtarget.ingest.normalise import normalised
@@ -46,8 +47,9 @@ _COMPRESSIONS: list[tuple[str, bytes, Any]] = [
     ("xz", rb"\xfd7zXZ", lzma.open),
 ]
 _ADVISED_ENCODINGS = ("gbk", "cp1252", "utf-8", "utf-16-le")
+_OPENING = 1024
 
-FORMATS = [*_TEXT, *_BINARY]
+FORMATS = [*_TEXT, *_BINARY, "xml"]
 
 
 @contextmanager
@@ -84,6 +86,9 @@ def _read(file: Any, schema: FileSchema, options: Options, stack: ExitStack) -> 
     # This tells UTF-8, UTF-16 and UTF-32 apart, in any text that has a mark or begins in ASCII.
     encoding = options.encoding or json.detect_encoding(start)
     stack.enter_context(_naming_encoding(encoding))
+    opening = stream.peek(_OPENING)[:_OPENING].decode(encoding, "ignore")
+    if kind == "xml" or (not kind and schema.has_feeds and xml_feed.START.match(opening)):
+        return "xml", xml_feed.read(stream, schema, options)
     return _read_text(Lines(stream, encoding), schema, options)
 
 

@@ -13,6 +13,7 @@ from adtarget.domain import limits
 from adtarget.domain.settings import read_settings
 from adtarget.web import auth, console, errors, metrics, openapi, parameters, warnings
 from adtarget.web.api import (
+    ad_batches,
     ads,
     decisions,
     definitions,
@@ -33,6 +34,7 @@ _IN_OPENAPI = (
     decisions,
     events,
     ads,
+    ad_batches,
     related,
     users,
     merchants,

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 
+from adtarget.domain.errors import Problem
 from adtarget.ingest.header import SEARCHED_ROWS, find_header, read_table
 from adtarget.ingest.records import LINE_CHARACTERS, Cells, Options, Reading, Record, take
 from adtarget.ingest.schema import FileSchema
@@ -24,15 +25,19 @@ def read(lines: Iterator[str], schema: FileSchema, options: Options) -> Reading:
     index, header = find_header(rows, schema, options)
     header_line, separator = trials[index]
     skipped = header_line + 1 if header.cells else 0
-    body = _rows(chain(head[skipped:], lines), separator, skipped)
+    whole_width = len(header.cells) if options.sync else 0
+    body = _rows(chain(head[skipped:], lines), separator, skipped, whole_width)
     return read_table(f"text separated by {_SEPARATORS[separator]}", header, body, schema, options)
 
 
-def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int, Cells] | Record]:
+def _rows(
+    lines: Iterator[str], separator: str, line: int, whole_width: int
+) -> Iterator[tuple[int, Cells] | Record]:
     """Each row, with the number of its first line.
 
     An unclosed quote makes the CSV reader consume the lines after it. Only the line with the quote
-    is rejected, and the others are read again.
+    is rejected, and the others are read again. A last row with no line end and under `whole_width`
+    cells shows that the file was cut short.
     """
     row_lines: list[str] = []
     to_reread: deque[str] = deque()
@@ -47,6 +52,8 @@ def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int
             for cells in csv.reader(
                 feed(), delimiter=separator, skipinitialspace=True, strict=True
             ):
+                if len(cells) < whole_width and _is_unfinished(row_lines[-1]):
+                    raise Problem(f"the file is cut short in the middle of line {line + 1}")
                 yield line + 1, cells
                 line += len(row_lines)
                 row_lines.clear()
@@ -63,3 +70,7 @@ def _rows(lines: Iterator[str], separator: str, line: int) -> Iterator[tuple[int
             else:
                 # A harmless fault, such as a space after a closing quote: read it leniently.
                 yield line, next(csv.reader([first], delimiter=separator, skipinitialspace=True))
+
+
+def _is_unfinished(text: str) -> bool:
+    return bool(text.strip()) and not text.endswith(("\n", "\r"))

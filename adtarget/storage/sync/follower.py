@@ -6,9 +6,11 @@ import time
 from collections.abc import Collection, Mapping
 from typing import Protocol
 
+from more_itertools import chunked
+
 from adtarget.domain import times
 from adtarget.domain.errors import Problem
-from adtarget.storage.tables.feed import ChangeFeed
+from adtarget.storage.tables.feed import MOST_IDS, ChangeFeed
 
 EVERYTHING = "*"
 POLL_SECONDS = 0.1
@@ -76,6 +78,16 @@ class FeedFollower:
 
     def check_out(self) -> None:
         self._feed.check_out([self._name])
+
+
+def publish_in_steps(feed: ChangeFeed, topic: str, ids: Collection[str]) -> int:
+    """Announce more ids than the feed holds, so that no worker has to reload the whole topic."""
+    sequence = 0
+    for some in chunked(ids, MOST_IDS):
+        if sequence:
+            wait_for_workers(feed, sequence)
+        sequence = feed.publish(topic, some)
+    return sequence
 
 
 def wait_for_workers(feed: ChangeFeed, sequence: int) -> None:

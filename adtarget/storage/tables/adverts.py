@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from datetime import tzinfo
+from functools import lru_cache
 
-from adtarget.domain import values
-from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields, parse_ad
+from adtarget.domain import custom_fields, limits, values
+from adtarget.domain.ads import AD_FIELDS, FEED, Ad, ad_columns, parse_ad
 from adtarget.domain.campaigns import Campaign
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import parse_field
@@ -15,8 +16,8 @@ from adtarget.storage.tables.layout import ADVERT
 
 log = logging.getLogger(__name__)
 
-_COLUMNS = {name: f"adProperty:{name}".encode() for name in AD_FIELDS if name != "adId"}
-_NAMES = {column: name for name, column in _COLUMNS.items()}
+_FAMILY = b"adProperty:"
+_PLAIN_FIELDS = AD_FIELDS.keys() - {"adId", custom_fields.CUSTOM}
 
 
 class Adverts:
@@ -40,12 +41,10 @@ class Adverts:
     def scan(self) -> Iterator[Ad]:
         return self._readable(self._store.scan(ADVERT))
 
-    def count(self) -> int:
-        return sum(1 for _ in self._store.scan(ADVERT))
-
-    def merchants(self) -> set[str]:
-        names = {_cells(row).get("comp", b"") for _, row in self._store.scan(ADVERT)}
-        return {name.decode(errors="replace").strip() for name in names}
+    def scan_stored(self) -> Iterator[tuple[str, dict[str, str]]]:
+        """Each row's id and text, which is several times as fast as parsing the ads."""
+        for key, row in self._store.scan(ADVERT):
+            yield key.decode(errors="replace"), _texts(key, row)
 
     def unreadable(self) -> list[str]:
         """What was wrong with each row that has been skipped."""
@@ -54,12 +53,7 @@ class Adverts:
     def stored_fields(self, ids: Collection[str]) -> dict[str, dict[str, str]]:
         """The rows' text, whether or not it makes a valid ad, so that a merge can mend it."""
         rows = self._store.get(ADVERT, [ad_id.encode() for ad_id in ids])
-        return {
-            key.decode(): {
-                name: text.decode(errors="replace") for name, text in _cells(row).items()
-            }
-            for key, row in rows.items()
-        }
+        return {key.decode(): _texts(key, row) for key, row in rows.items()}
 
     def put(self, ads: Collection[Ad], only: Mapping[str, Container[str]] | None = None) -> None:
         """Write each ad's fields at once, or `only` those named for its id.
@@ -73,12 +67,11 @@ class Adverts:
             key = ad.id.encode()
             # Emptied and not deleted: a delete would hide a value set again in its millisecond.
             cells = {column: b"" for column in held.get(key, ()) if _field_of(column)}
-            for name, value in ad_fields(ad).items():
+            for name, value in ad_columns(ad).items():
                 if name != "adId":
                     text = values.names_as_text(value) if isinstance(value, tuple) else str(value)
-                    cells[_COLUMNS[name]] = text.encode()
-            named = _COLUMNS if only is None else only[ad.id]
-            changes[key] = {c: value for c, value in cells.items() if qualifier(c) in named}
+                    cells[_FAMILY + name.encode()] = text.encode()
+            changes[key] = cells if only is None else _named(cells, only[ad.id])
         self._store.put(ADVERT, changes)
 
     def delete(self, ad_id: str) -> None:
@@ -103,7 +96,7 @@ class Adverts:
                 yield ad
 
     def _parse(self, key: bytes, row: Row) -> Ad:
-        cells = _cells(row) | {"adId": key}
+        cells = _cells(key, row) | {"adId": key}
         given = {name: parse_field(name, _utf8, text) for name, text in cells.items()}
         ad = self.parse(given)
         if ad.id != given["adId"]:
@@ -118,12 +111,56 @@ def _utf8(value: bytes) -> str:
         raise ValueError("is not UTF-8") from None
 
 
+@lru_cache(4096)
 def _field_of(column: bytes) -> str | None:
+    """None for a column of the operator's own, which may be private and so is never read."""
     name = qualifier(column)
-    return name if name in _COLUMNS and column.startswith(b"adProperty:") else None
+    is_field = name in _PLAIN_FIELDS or custom_fields.is_column(name)
+    return name if is_field and column.startswith(_FAMILY) else None
 
 
-def _cells(row: Row) -> dict[str, bytes]:
-    if row.keys() <= _NAMES.keys():
-        return {_NAMES[column]: value for column, (value, _) in row.items()}
-    return {name: value for column, (value, _) in oldest_first(row) if (name := _field_of(column))}
+def _named(cells: Mapping[bytes, bytes], names: Container[str]) -> dict[bytes, bytes]:
+    return {
+        column: value
+        for column, value in cells.items()
+        if (name := _field_of(column) or "") in names or name.partition(".")[0] in names
+    }
+
+
+def _texts(key: bytes, row: Row) -> dict[str, str]:
+    return {name: text.decode(errors="replace") for name, text in _cells(key, row).items()}
+
+
+def _cells(key: bytes, row: Row) -> dict[str, bytes]:
+    cells = {name: value for column, (value, _) in row.items() if (name := _field_of(column))}
+    if len(cells) < len(row):
+        cells = {name: value for c, (value, _) in oldest_first(row) if (name := _field_of(c))}
+    if "pausedBy" in cells and (cells["pausedBy"] != FEED.encode() or status_was_set_later(row)):
+        del cells["pausedBy"]
+    if not cells.keys() <= _PLAIN_FIELDS:
+        _drop_bad_custom_fields(key, cells)
+    return cells
+
+
+def status_was_set_later(row: Row) -> bool:
+    """Whether `pausedBy` is out of date. The HBase shell and the first release never clear it."""
+    written = {_field_of(column): time for column, (_, time) in oldest_first(row)}
+    return "pausedBy" in written and written.get("status", 0) > written["pausedBy"]
+
+
+def _drop_bad_custom_fields(key: bytes, cells: dict[str, bytes]) -> None:
+    """One that was typed wrongly is no reason to stop its ad."""
+    room = limits.CUSTOM_FIELDS
+    for name in sorted(cells.keys() - _PLAIN_FIELDS):
+        try:
+            room -= bool(custom_fields.value(_utf8(cells[name])))
+            if room < 0:
+                raise ValueError(f"is past the {limits.CUSTOM_FIELDS} that an ad may have")
+        except ValueError as error:
+            del cells[name]
+            _log_once(f"ADVERT row {key.decode(errors='replace')!r}: {name} {error}, so is skipped")
+
+
+@lru_cache(1024)
+def _log_once(message: str) -> None:
+    log.warning("%s", message)

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import orjson
 
 from adtarget.domain import times
+from adtarget.domain.ads import FEED
 from adtarget.domain.events import EVENT_FIELDS
 from adtarget.storage.stores.base import Changes, Row, Store
 from adtarget.storage.tables import ledger
+from adtarget.storage.tables.adverts import status_was_set_later
 from adtarget.storage.tables.cells import oldest_first
 from adtarget.storage.tables.layout import ACCOUNT, ADVERT, EVENT, META, SKETCH, USER
 
@@ -71,6 +73,9 @@ def _ad(key: bytes, row: Row) -> Document:
         name = name.strip()
         is_plain = f"{family}:" == _AD_FAMILY and ":" not in name and name != "adId"
         fields[name if is_plain else _text(column)] = _text(value)
+    # An export has no timestamps to show this by.
+    if fields.get("pausedBy") == FEED and status_was_set_later(row):
+        del fields["pausedBy"]
     return {"adId": _text(key)} | {name: text for name, text in sorted(fields.items()) if text}
 
 

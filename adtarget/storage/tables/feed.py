@@ -7,10 +7,13 @@ from adtarget.domain.records import Record
 from adtarget.storage.stores.base import Store, value_of
 from adtarget.storage.tables.cells import change_json, prefix_end
 from adtarget.storage.tables.layout import META, VALUE
+from adtarget.storage.tables.meta import Meta
 
 _FEED = b"feed"
 _WORKER = b"worker:"
 _KEPT = 256
+MOST_IDS = _KEPT // 2
+"""A change to more than these has every worker reload the whole topic."""
 
 
 class Changes(Record):
@@ -29,6 +32,8 @@ class Worker(NamedTuple):
 class ChangeFeed:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.unannounced = Meta(store, "feed:unannounced:")
+        """The merchants whose product feed has begun to be stored, and is not published yet."""
 
     def read(self) -> Changes:
         cell = value_of(self._store.get(META, [_FEED]).get(_FEED), VALUE)
@@ -36,7 +41,7 @@ class ChangeFeed:
 
     def publish(self, topic: str, ids: Collection[str] | None = None) -> int:
         """Announce changes that are stored already, and return their place in the feed."""
-        few = ids is not None and len(ids) <= _KEPT // 2
+        few = ids is not None and len(ids) <= MOST_IDS
         entries = [(topic, changed) for changed in (ids or () if few else [None])]
 
         def extend(feed: Any) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import orjson
 from flask import request
 from flask_wtf.file import FileField, FileRequired
 from werkzeug import Response
@@ -52,6 +53,8 @@ _FIELD_LABELS = {
     "dailyBudget": "Daily budget",
     "dailyCap": "Daily cap",
     "campaignId": "Campaign",
+    "pausedBy": "Paused by",
+    "custom": "Custom fields",
 }
 _ENCODINGS = ["utf-8", "gbk", "cp1252", "utf-16"]
 
@@ -169,4 +172,4 @@ def _stored_values(ad_id: str) -> dict[str, object]:
     return {
         name: values.names_as_text(value) if isinstance(value, tuple) else value
         for name, value in ad_fields(ad).items()
-    }
+    } | {"custom": orjson.dumps(dict(ad.custom)).decode() if ad.custom else None}
