@@ -27,6 +27,7 @@ lint: .venv/.dev
 # These two need Java, Maven and Linux; bench also needs wrk.
 bench: .venv/.dev
 	$(BIN)/python -m bench.serving $(ARGS)
+	$(BIN)/python -m bench.feed
 
 faults: .venv/.dev
 	$(BIN)/python -m bench.faults $(ARGS)
