@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from adtarget.reports.forecast import Forecaster
 from adtarget.reports.live import campaign_totals, live
 from adtarget.reports.losses import losses
 from adtarget.reports.query import Report, ReportQuery
+from adtarget.reports.statement import statement
 from adtarget.storage.tables.meta import Meta
 
 if TYPE_CHECKING:
@@ -43,6 +45,7 @@ class Analysis:
             "delivery": self._delivery,
             "charges": delivery.charges,
             "search-terms": delivery.search_terms,
+            "orders": delivery.orders,
             "audience": self._audience,
             "live": self._live,
             "baskets": self._baskets,
@@ -88,7 +91,8 @@ class Analysis:
         decider = replace(
             self._core.decider,
             spending=Spending(self._core.catalogue, self._core.accounts),
-            pacer=Pacer(unspent, self._core.clock),
+            credit_of=lambda merchant: Decimal("Infinity"),
+            pacer=Pacer(unspent, core.conversion_rates, core.clock),
         )
         result = evaluate(self.session(), decider, self._core.users, strategies, most_clicks)
         draft = self._core.settings.home / "evaluation.new"
@@ -116,6 +120,10 @@ class Analysis:
             campaign_totals(accounts.get(one.id, empty), self._core.figures.of_campaign(one.id))
             for one in campaigns
         ]
+
+    def statement(self, merchant: str) -> Report:
+        core = self._core
+        return statement(core.credit, merchant, core.clock, core.settings.currency)
 
     def warn_of_trouble(self) -> None:
         """What the publisher should know, whichever figures they are reading."""

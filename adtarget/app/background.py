@@ -105,6 +105,7 @@ class BackgroundJobs:
     def _learn_traffic(self) -> None:
         if self._core.follower.loaded:
             self._core.learn_traffic_shape()
+            self._core.learn_conversion_rates()
 
     def _with_campaigns(self, work: Callable[[], None]) -> Callable[[], None]:
         """Wrap work that a site with no campaigns should not pay for."""

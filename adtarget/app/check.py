@@ -7,6 +7,7 @@ from itertools import islice
 
 from adtarget.billing.biller import Biller
 from adtarget.billing.campaign_spend import TOPIC as CAMPAIGN_SPEND
+from adtarget.billing.credit import TOPIC as CREDIT
 from adtarget.billing.reconcile import Reconciliation
 from adtarget.catalogue.index import TOPIC
 from adtarget.domain import times
@@ -15,6 +16,7 @@ from adtarget.domain.visitors import user_key
 from adtarget.storage.tables.feed import ChangeFeed
 from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.users import Users
+from adtarget.tracking.conversions.attributor import Attributor
 from adtarget.visitors.erasure_filter import ErasureFilter
 from adtarget.visitors.histories import HistoryWriter
 
@@ -43,6 +45,7 @@ class StoreChecker:
     ledger: Ledger
     users: Users
     biller: Biller
+    attributor: Attributor
     histories: HistoryWriter
     erasures: ErasureFilter
     feed: ChangeFeed
@@ -50,27 +53,32 @@ class StoreChecker:
 
     def check(self, repair: bool) -> Findings:
         findings = Findings()
-        ads, campaigns = Reconciliation(self.biller.ads), Reconciliation(self.biller.campaigns)
+        books = {
+            ("", TOPIC): Reconciliation(self.biller.ads),
+            ("campaign:", CAMPAIGN_SPEND): Reconciliation(self.biller.campaigns),
+            ("merchant:", CREDIT): Reconciliation(self.biller.credit.book),
+        }
         awaiting_purge = set()
         events = self.ledger.scan()
         while batch := list(islice(events, _BATCH)):
             findings.events += len(batch)
             findings.wrong_rows |= self._check_rows(batch, repair)
+            if repair:
+                # For events of a release that had no conversions, or whose ad came after them.
+                self.attributor.attribute(batch)
             for stored in batch:
-                ads.see(stored)
-                campaigns.see(stored)
+                for book in books.values():
+                    book.see(stored)
                 if self.erasures.hides(event := stored.event):
                     findings.hidden += 1
                     awaiting_purge |= {event.ip, user_key(event.user_id or "")}
         # Once an erased user's entries leave an address's row, older events fit in it again.
         # That is no fault, and a repair puts them back.
         findings.wrong_rows -= awaiting_purge
-        findings.wrong_accounts = ads.wrong(repair)
-        if repair and findings.wrong_accounts:
-            self.feed.publish(TOPIC, findings.wrong_accounts)
-        if (wrong_campaigns := campaigns.wrong(repair)) and repair:
-            self.feed.publish(CAMPAIGN_SPEND, wrong_campaigns)
-        findings.wrong_accounts |= {f"campaign:{name}" for name in wrong_campaigns}
+        for (prefix, topic), book in books.items():
+            if (wrong := book.wrong(repair)) and repair:
+                self.feed.publish(topic, wrong)
+            findings.wrong_accounts |= {prefix + name for name in wrong}
         for _, history in self.users.scan():
             findings.visitors += 1
             findings.typed += history.is_typed

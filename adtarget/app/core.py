@@ -11,15 +11,20 @@ from adtarget.app.check import StoreChecker
 from adtarget.app.keys import TOPIC as KEYS
 from adtarget.app.keys import Keys, key_hash
 from adtarget.billing.biller import Biller, ClickRule
-from adtarget.billing.books import ads_book, campaigns_book
+from adtarget.billing.books import ads_book, campaigns_book, merchants_book
 from adtarget.billing.campaign_spend import TOPIC as CAMPAIGN_SPEND
 from adtarget.billing.campaign_spend import CampaignSpend
+from adtarget.billing.commissions import CommissionBiller
+from adtarget.billing.conversion_rates import ConversionRates
+from adtarget.billing.credit import TOPIC as CREDIT
+from adtarget.billing.credit import Credit
 from adtarget.billing.earlier_spend import warn_of_earlier_spend
 from adtarget.billing.invalid_traffic.late_clicks import LateClickFilter
 from adtarget.billing.invalid_traffic.merchant_limit import MerchantLimit
 from adtarget.billing.invalid_traffic.pace import PaceFilter
 from adtarget.billing.invalid_traffic.reopened import ReopenedLinks
 from adtarget.billing.invalid_traffic.repeat_clicks import RepeatClickFilter
+from adtarget.billing.invoicer import Invoicer
 from adtarget.billing.pacer import Pacer
 from adtarget.billing.spending import Spending
 from adtarget.catalogue import index
@@ -36,6 +41,8 @@ from adtarget.decision.snapshots.store import SnapshotStore
 from adtarget.decision.strategies import all_strategies
 from adtarget.domain.billing import Account
 from adtarget.domain.campaign_account import CampaignAccount
+from adtarget.domain.campaigns import CPA
+from adtarget.domain.credit import MerchantAccount
 from adtarget.domain.settings import Settings
 from adtarget.domain.times import DAY, Clock
 from adtarget.reports.advice.advisor import Advisor
@@ -52,13 +59,18 @@ from adtarget.storage.tables.allowed_clicks import AllowedClicks
 from adtarget.storage.tables.builds import BuildOutcomes
 from adtarget.storage.tables.feed import ChangeFeed
 from adtarget.storage.tables.former_owners import FormerOwners
+from adtarget.storage.tables.invoices import Invoices
 from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.meta import Meta
+from adtarget.storage.tables.orders import Orders
 from adtarget.storage.tables.paces import Paces
 from adtarget.storage.tables.sketches import Sketches
 from adtarget.storage.tables.sweep_marks import SweepMarks
 from adtarget.storage.tables.tallies import Tallies
+from adtarget.storage.tables.touches import Touches
 from adtarget.storage.tables.users import Users
+from adtarget.tracking.conversions.attributor import Attributor
+from adtarget.tracking.conversions.order_writer import OrderWriter
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.tracking.link_recorder import LinkRecorder
 from adtarget.tracking.links import Links
@@ -113,14 +125,18 @@ class Core:
         self.tallies = Tallies(sketches, clock)
         self.click_rates = CurrentRates(self.tallies, clock, settings.click_rate)
         self.figures = LiveFigures(sketches, self.erasures, clock)
-        self.eraser = Eraser(
-            self.erasures, self.users, self.ledger, self.feed, clock, self.figures.purge
-        )
 
         self.spending = Spending(catalogue, self.accounts)
         self.editor = AdEditor(self.feed, catalogue, self.spending)
         self.campaign_spend = CampaignSpend(self.campaign_accounts, Meta(store, "spend:"), clock)
-        self.pacer = Pacer(self.campaign_spend, clock)
+        self.conversion_rates = ConversionRates(settings.conversion_rate)
+        self.pacer = Pacer(self.campaign_spend, self.conversion_rates, clock)
+        merchants = merchants_book(
+            store, self.ledger, Accounts(store, "merchant:", MerchantAccount)
+        )
+        self.credit = Credit(merchants, Meta(store, "credit:"), catalogue, self.feed, clock)
+        self.invoices = Invoices(store)
+        self.invoicer = Invoicer(self.invoices, self.ledger, catalogue, settings, clock)
         self.offers = OfferMaker(self.campaign_spend)
 
         self.snapshots = SnapshotStore(settings.snapshots or str(settings.home / "snapshots"))
@@ -139,6 +155,7 @@ class Core:
             FEEDBACK: self.feedback,
             index.TOPIC: self.spending,
             CAMPAIGN_SPEND: self.campaign_spend,
+            CREDIT: self.credit,
         }
         self.follower = follower.FeedFollower(self.feed, topics)
 
@@ -170,12 +187,31 @@ class Core:
             self.ledger,
             ads_book(store, self.ledger, self.accounts),
             campaigns_book(store, self.ledger, self.campaign_accounts),
+            self.credit,
             self._click_rules(),
             catalogue,
             self.spending,
             self.campaign_spend,
             self.feed,
             clock,
+        )
+        commissions = CommissionBiller(self.ledger, self.biller, clock)
+        self.attributor = Attributor(
+            self.ledger,
+            Touches(store, self.secrets.hashed),
+            OrderWriter(self.ledger, Orders(store), commissions, self.collector),
+            catalogue,
+            self.erasures,
+            self.secrets,
+        )
+        self.eraser = Eraser(
+            self.erasures,
+            self.users,
+            self.ledger,
+            self.feed,
+            clock,
+            self.attributor.forget,
+            self.figures.purge,
         )
         marks = SweepMarks(store, clock)
         self.recorder = Recorder(
@@ -187,10 +223,13 @@ class Core:
             self.erasures,
             self.histories,
             self.biller,
+            self.attributor,
             self.collector,
             clock,
         )
-        self.sweep = Sweep(self.ledger, marks, self.enricher, self.histories, self.biller)
+        self.sweep = Sweep(
+            self.ledger, marks, self.enricher, self.histories, self.biller, self.attributor
+        )
         self.links = Links(self.secrets)
         self.spool = Spool(settings.home / "spool")
         undeclared = UndeclaredPlacements(Meta(store, "undeclared"))
@@ -210,9 +249,10 @@ class Core:
             self.users,
             catalogue,
             self.spending,
+            self.credit.left,
             self.pacer,
             ClickPredictor(self.click_rates, self.erasures),
-            Priorities(catalogue, settings, random),
+            Priorities(catalogue, self.conversion_rates, settings, random),
             all_strategies(settings, self.search, self.erasures, random),
             self.current,
             self.locator.locate,
@@ -228,7 +268,14 @@ class Core:
             for one in catalogue.definitions
         }
         self.checker = StoreChecker(
-            self.ledger, self.users, self.biller, self.histories, self.erasures, self.feed, clock
+            self.ledger,
+            self.users,
+            self.biller,
+            self.attributor,
+            self.histories,
+            self.erasures,
+            self.feed,
+            clock,
         )
 
     def check_tables(self) -> None:
@@ -245,6 +292,10 @@ class Core:
 
     def learn_traffic_shape(self) -> None:
         self.pacer.shape = self.traffic_history.shape()
+
+    def learn_conversion_rates(self) -> None:
+        paying = [one.id for one in self.catalogue.campaigns.all() if one.pricing == CPA]
+        self.conversion_rates.learn({name: self.figures.of_campaign(name) for name in paying})
 
     @property
     def ready(self) -> bool:

@@ -1,7 +1,7 @@
 """Charges each event at most once, and never past a budget.
 
-An event of a campaign is charged to the campaign's account first, and then to its ad's. If the ad
-refuses it, the campaign is refunded. Each step can be repeated, so a retry finishes the rest.
+An event is charged to its campaign's account, to a prepaid merchant's, and last to its ad's. If one
+refuses it, those before are refunded. Each step can be repeated, so a retry finishes the rest.
 """
 
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from typing import Protocol
 from adtarget.billing.books import Book
 from adtarget.billing.campaign_spend import TOPIC as CAMPAIGN_SPEND
 from adtarget.billing.campaign_spend import CampaignSpend
+from adtarget.billing.credit import Credit
 from adtarget.billing.spending import Spending
 from adtarget.catalogue.index import TOPIC, Catalogue
 from adtarget.domain import times
@@ -20,7 +21,7 @@ from adtarget.domain.billing import FREE, Account, Charge, Deal, is_running, uni
 from adtarget.domain.campaign_account import CampaignAccount
 from adtarget.domain.campaigns import DAILY
 from adtarget.domain.errors import Problem
-from adtarget.domain.events import IncomingEvent
+from adtarget.domain.events import CONVERSION, IncomingEvent
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.tables.feed import ChangeFeed
 from adtarget.storage.tables.ledger import Ledger
@@ -39,6 +40,7 @@ class Biller:
     ledger: Ledger
     ads: Book[Account]
     campaigns: Book[CampaignAccount]
+    credit: Credit
     rules: Sequence[ClickRule]
     catalogue: Catalogue
     spending: Spending
@@ -48,16 +50,18 @@ class Biller:
 
     def bill(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
         if stored.is_billable and not stored.new:
-            stored = self.with_campaign_bill(stored)
+            stored = self.with_earlier_bills(stored)
         if stored.is_billable and not stored.is_decided:
             stored = self._decided(incoming, stored)
-        return self._with_campaign_refunded(stored)
+        return self._with_refunds(stored)
 
-    def with_campaign_bill(self, stored: StoredEvent) -> StoredEvent:
-        """A crash may have left its campaign's charge in the account, and not yet on the event."""
-        if stored.campaign_bill or stored.bill.amount or not self.campaigns.owner_of(stored):
-            return stored
-        return self.campaigns.settle(stored, lambda account, current: None)[1]
+    def with_earlier_bills(self, stored: StoredEvent) -> StoredEvent:
+        """A crash may have left a charge in an account, and not yet on the event."""
+        if not (stored.bill.amount or stored.campaign_bill) and self.campaigns.owner_of(stored):
+            stored = self.campaigns.settle(stored, lambda account, current: None)[1]
+        if not (stored.bill.amount or stored.merchant_bill) and self.credit.applies_to(stored):
+            stored = self.credit.book.settle(stored, lambda account, current: None)[1]
+        return stored
 
     def void(self, key: bytes) -> StoredEvent:
         """Take a charge back. Voiding it again changes nothing."""
@@ -65,7 +69,7 @@ class Biller:
         if stored is None or not stored.bill.amount:
             raise Problem("there is no such charge; see the ids in: adtarget report charges")
         self.ledger.mark_days([stored.event.time])
-        stored = self._with_campaign_refunded(self.ads.void(stored)[1])
+        stored = self._with_refunds(self.ads.void(stored)[1])
         self.feed.publish(TOPIC, [stored.event.ad_id or ""])
         if campaign_id := self.campaigns.owner_of(stored):
             self.feed.publish(CAMPAIGN_SPEND, [campaign_id])
@@ -73,7 +77,9 @@ class Biller:
 
     def _decided(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
         ad = self.catalogue.get_fresh(stored.event.ad_id or "")
-        if ad and stored.campaign_bill:
+        if stored.event.type == CONVERSION:
+            return self._charged(stored, ad)  # Its click was judged, and the ad may be gone since.
+        if ad and stored.is_part_charged:
             # An earlier try passed the rules. A refusal now could cross its late write to the ad's
             # account, and the event would be billed although its campaign was refunded.
             return self._charged(stored, ad)
@@ -106,8 +112,10 @@ class Biller:
     def _refused(self, stored: StoredEvent, reason: str) -> StoredEvent:
         return stored._replace(bill=self.ledger.refuse(stored.key, Charge(reason)))
 
-    def _charged(self, stored: StoredEvent, ad: Ad) -> StoredEvent:
-        deal, day = stored.deal or Deal.of(ad), self.clock.day(stored.event.time)
+    def _charged(self, stored: StoredEvent, ad: Ad | None) -> StoredEvent:
+        deal, day = stored.deal or (ad and Deal.of(ad)), self.clock.day(stored.event.time)
+        if not deal:
+            return self._refused(stored, "unknown")
         amount = deal.price
         if stored.deal and deal.campaign_id:
             stored = self._charged_to_campaign(stored, deal, day)
@@ -116,16 +124,21 @@ class Biller:
             amount = (stored.campaign_bill.amount if stored.campaign_bill else None) or "0"
             if not Decimal(amount):
                 return self._refused(stored, FREE)
+        if self.credit.applies_to(stored):
+            stored = self.credit.charged(stored, Decimal(amount), day)
+            if stored.is_decided:
+                return stored
 
         def charge(account: Account, current: StoredEvent) -> Charge | None:
             if current.is_decided:
                 return None
-            if refusal := account.refusal(ad, day, Decimal(amount)):
+            if ad and (refusal := account.refusal(ad, day, Decimal(amount))):
                 return Charge(refusal)
             return Charge(None, amount, deal.comp, deal.industry, day)
 
         account, stored = self.ads.settle(stored, charge)
-        self._announce_if_spent(ad, account, day)
+        if ad:
+            self._announce_if_spent(ad, account, day)
         return stored
 
     def _charged_to_campaign(self, stored: StoredEvent, deal: Deal, day: str) -> StoredEvent:
@@ -151,7 +164,9 @@ class Biller:
         self.campaign_spend.note_account(campaign_id, account)
         return stored
 
-    def _with_campaign_refunded(self, stored: StoredEvent) -> StoredEvent:
+    def _with_refunds(self, stored: StoredEvent) -> StoredEvent:
+        if stored.is_owed_to_merchant:
+            stored = self.credit.refunded(stored)
         if stored.is_owed_to_campaign:
             account, stored = self.campaigns.void(stored)
             self.campaign_spend.note_account(self.campaigns.owner_of(stored) or "", account)

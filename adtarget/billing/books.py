@@ -11,6 +11,7 @@ from typing import Any, Generic
 
 from adtarget.domain.billing import Account, Charge
 from adtarget.domain.campaign_account import CampaignAccount
+from adtarget.domain.credit import MerchantAccount
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.stores.base import Store
 from adtarget.storage.tables.accounts import A, Accounts
@@ -19,7 +20,7 @@ from adtarget.storage.tables.ledger import Ledger
 
 
 class Book(Generic[A]):
-    """The accounts of all ads, or those of all campaigns."""
+    """The accounts of all ads, of all campaigns, or of all prepaid merchants."""
 
     def __init__(
         self,
@@ -100,3 +101,12 @@ def campaigns_book(
         return stored.deal.campaign_id if stored.deal else None
 
     return Book(store, ledger, accounts, campaign_of, ("campaign_bill", "campaign_void"))
+
+
+def merchants_book(
+    store: Store, ledger: Ledger, accounts: Accounts[MerchantAccount]
+) -> Book[MerchantAccount]:
+    def merchant_of(stored: StoredEvent) -> str | None:
+        return stored.deal.comp if stored.deal else None
+
+    return Book(store, ledger, accounts, merchant_of, ("merchant_bill", "merchant_void"))

@@ -12,11 +12,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from adtarget.billing.campaign_spend import CampaignSpend
+from adtarget.billing.conversion_rates import ConversionRates
 from adtarget.billing.traffic_shape import TrafficShape
 from adtarget.domain import times
 from adtarget.domain.billing import ZERO, unit_cost
 from adtarget.domain.campaign_account import CampaignAccount
-from adtarget.domain.campaigns import CPC, CPM, DAILY, Campaign
+from adtarget.domain.campaigns import CPA, CPC, CPM, DAILY, Campaign
 
 # The line runs a little ahead, so that a slow last hour does not leave the goal short.
 _AHEAD = 1.02
@@ -41,8 +42,11 @@ class Limit(NamedTuple):
 
 
 class Pacer:
-    def __init__(self, spend: CampaignSpend, clock: times.Clock) -> None:
+    def __init__(
+        self, spend: CampaignSpend, conversion_rates: ConversionRates, clock: times.Clock
+    ) -> None:
         self.spend = spend
+        self.conversion_rates = conversion_rates
         self.shape = TrafficShape(clock)
         self._clock = clock
         self._periods = lru_cache(8)(self._day_and_month)
@@ -51,15 +55,15 @@ class Pacer:
         if not campaign.is_limited:
             return None
         account = self.spend.account_of(campaign.id)
-        is_paid_for_today = campaign.pricing == DAILY and account.days.get(day)
-        charge = ZERO if is_paid_for_today else unit_cost(campaign.pricing, offering.price)
+        charge = self.next_charge(campaign, offering.price, day)
         if account.has_met_goal(campaign):
             return "goal"
         if budget := account.limit_passed(campaign, day, charge):
             return budget
         offers = self.spend.outstanding(campaign.id, now) + offering.on_page
-        # Only clicks and impressions cost more as more offers are made.
-        chance = {CPC: offering.click_rate, CPM: 1}.get(campaign.pricing, 0)
+        # A day's price is the same however many offers are made.
+        orders = offering.click_rate * self.conversion_rates.of(campaign.id)
+        chance = {CPC: offering.click_rate, CPM: 1, CPA: orders}.get(campaign.pricing, 0)
         for limit in self.limits(campaign, account, day):
             step, likely = (1, 1) if limit.name == "goal" else (float(charge), chance)
             committed = limit.used + offers * step * likely
@@ -71,6 +75,10 @@ class Pacer:
                 if committed >= max(line, step, limit.amount * _AT_THE_START):
                     return "pacing"
         return None
+
+    def next_charge(self, campaign: Campaign, price: Decimal, day: str) -> Decimal:
+        is_paid = campaign.pricing == DAILY and self.spend.account_of(campaign.id).days.get(day)
+        return ZERO if is_paid else unit_cost(campaign.pricing, price)
 
     def lag(self, campaign: Campaign, now: int, day: str) -> float:
         """How far it is behind its line, as a share of what is left for it to deliver."""

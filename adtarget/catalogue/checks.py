@@ -9,7 +9,7 @@ from typing import Any
 from adtarget.catalogue.index import Catalogue
 from adtarget.catalogue.names import merchant_spelling
 from adtarget.domain.ads import Ad
-from adtarget.domain.campaigns import CPA, CPC, GUARANTEED, HOUSE, SPONSORSHIP, Campaign
+from adtarget.domain.campaigns import CPC, GUARANTEED, HOUSE, SPONSORSHIP, Campaign
 from adtarget.domain.errors import Invalid
 from adtarget.domain.merchants import Merchant
 from adtarget.domain.placements import Placement
@@ -78,7 +78,6 @@ def _checked_campaign(campaign: Campaign, catalogue: Catalogue) -> Campaign:
             not is_house and campaign.pricing != CPC and campaign.price is None,
             "has no price, so it earns nothing",
         ),
-        (campaign.pricing == CPA, "pays for conversions, which are not billed yet"),
     ):
         if applies:
             warn(f'the campaign "{campaign.id}" {message}')
@@ -88,5 +87,3 @@ def _checked_campaign(campaign: Campaign, catalogue: Catalogue) -> Campaign:
 def _warn_of_merchant(merchant: Merchant, catalogue: Catalogue, name: str) -> None:
     if (ads := catalogue.of_merchant(name)) and all(ad.merchant != name for ad in ads):
         warn(f'the ads spell this merchant "{ads[0].merchant}", so this does not apply to them')
-    if merchant.prepaid:
-        warn("prepaid is stored, but credit is not kept yet, so the merchant does not stop")

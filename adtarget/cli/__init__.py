@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from adtarget.cli import building, keys, loading, reports, serving, tables, upkeep
+from adtarget.cli import building, invoices, keys, loading, reports, serving, tables, upkeep
 from adtarget.cli.context import printable, tell
 from adtarget.domain import warnings
 from adtarget.domain.errors import Problem
@@ -40,6 +40,6 @@ def main() -> None:
     logging.getLogger("adtarget").setLevel(logging.INFO)
 
 
-for _module in (serving, tables, loading, building, upkeep, reports, keys):
+for _module in (serving, tables, loading, building, upkeep, reports, invoices, keys):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -68,9 +68,9 @@ def report() -> None:
 @_ads
 @_industries
 @_campaign
-@_by("adId, campaignId, comp, adHy, placement, strategy, arm, query, keyword or day")
+@_by("adId, campaignId, comp, adHy, placement, strategy, arm, query, keyword, day or hour")
 def delivery(**flags: Any) -> None:
-    """Impressions, clicks, click rate and spend."""
+    """Impressions, clicks, spend, conversions and revenue."""
     _print("delivery", **flags)
 
 
@@ -80,8 +80,18 @@ def delivery(**flags: Any) -> None:
 @_industries
 @_campaign
 def charges(**flags: Any) -> None:
-    """Every charge and credit, for an invoice."""
+    """Every charge and credit."""
     _print("charges", **flags)
+
+
+@report.command()
+@_common
+@_ads
+@_industries
+@_campaign
+def orders(**flags: Any) -> None:
+    """The orders that the clicks of those days earned."""
+    _print("orders", **flags)
 
 
 @report.command("search-terms")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Decimal
 from typing import NamedTuple
 
+from adtarget.billing.conversion_rates import ConversionRates
 from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.visit import Visit
 from adtarget.domain.ads import Ad
@@ -21,12 +22,13 @@ class Bid(NamedTuple):
 
 
 class Auction:
-    def __init__(self, conversion_rate: float) -> None:
-        self._conversion_rate = conversion_rate
+    def __init__(self, conversion_rates: ConversionRates) -> None:
+        self._conversion_rates = conversion_rates
 
     def chance(self, ad: Ad, click_rate: float) -> float:
-        by_pricing = {CPC: click_rate, CPM: 0.001, CPA: click_rate * self._conversion_rate}
-        return by_pricing.get(ad.pricing, 0)
+        if ad.pricing == CPA:
+            return click_rate * self._conversion_rates.of(ad.campaign_id)
+        return {CPC: click_rate, CPM: 0.001}.get(ad.pricing, 0)
 
     def estimate(self, ad: Ad, bid: Decimal, click_rate: float) -> float:
         """About what its bid is worth, at a small part of the cost of working that out exactly."""

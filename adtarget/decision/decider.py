@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from random import Random
 from typing import NamedTuple, Protocol
 
@@ -56,6 +57,7 @@ class Decider:
     users: Visitors
     catalogue: Catalogue
     spending: Spending
+    credit_of: Callable[[str], Decimal]
     pacer: Pacer
     predictor: ClickPredictor
     priorities: Priorities
@@ -89,6 +91,7 @@ class Decider:
             click_rate=self.predictor.usual(request.placement),
             week_minute=int(self.clock.wall_minutes(now)) % WEEK_MINUTES,
             account_of=self.spending.account_of,
+            credit_of=self.credit_of,
         )
         if not visit.is_known:
             return visit

@@ -6,6 +6,7 @@ from heapq import merge
 from itertools import chain, count, islice
 from random import Random
 
+from adtarget.billing.conversion_rates import ConversionRates
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision import auction
 from adtarget.decision.campaign_index import CampaignIndex
@@ -34,8 +35,14 @@ _GOLDEN_RATIO = 0.6180339887498949
 
 
 class Priorities:
-    def __init__(self, catalogue: Catalogue, settings: Settings, random: Random) -> None:
-        self.auction = auction.Auction(settings.conversion_rate)
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        conversion_rates: ConversionRates,
+        settings: Settings,
+        random: Random,
+    ) -> None:
+        self.auction = auction.Auction(conversion_rates)
         self.index = CampaignIndex(
             catalogue, partial(self.auction.estimate, click_rate=settings.click_rate), random
         )

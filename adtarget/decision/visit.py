@@ -53,6 +53,8 @@ class Visit(Visitor):
     """By the local clock, from Monday 00:00."""
     account_of: Callable[[str], Account] = lambda ad_id: Account()
     """What an ad has spent, by its id."""
+    credit_of: Callable[[str], Decimal] = lambda merchant: Decimal("Infinity")
+    """What a prepaid merchant has left."""
     placement: Placement = UNDECLARED
     slot_rule: Callable[[Ad, "Visit"], str | None] | None = None
     """A filter of the caller's own, such as the demands of a bid request."""

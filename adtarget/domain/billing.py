@@ -1,7 +1,7 @@
 """The deal that an ad is served under, its charges, and the account that sums them."""
 
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from msgspec import field
 
@@ -12,7 +12,7 @@ from adtarget.domain.records import Record
 ZERO = Decimal(0)
 FREE = "free"
 """The reason for no charge where the deal puts no price on the event."""
-_DAYS_KEPT = 35
+_CHARGED_EVENT = {CPC: "click", CPM: "impression", CPA: "conversion"}
 
 
 class Deal(Record):
@@ -50,8 +50,8 @@ class Deal(Record):
         return self.has_goal or (self.pricing in (CPM, DAILY) and self.priority != HOUSE)
 
     def cost_of(self, event_type: str, account: "Account", day: str) -> Decimal:
-        """What a click or an impression costs, given the campaign's account so far."""
-        is_charged = event_type == ("click" if self.pricing == CPC else "impression")
+        """What an event costs, given the campaign's account so far."""
+        is_charged = event_type == _CHARGED_EVENT.get(self.pricing)
         if self.pricing == DAILY:
             # The day's first event pays for the whole day.
             is_charged = not account.days.get(day)
@@ -60,7 +60,7 @@ class Deal(Record):
 
 def unit_cost(pricing: str, price: Decimal) -> Decimal:
     """The amount of one charge."""
-    return price / 1000 if pricing == CPM else ZERO if pricing == CPA else price
+    return price / 1000 if pricing == CPM else price
 
 
 class Charge(Record):
@@ -81,6 +81,8 @@ class Charge(Record):
 
 # The first release needs all four fields, even where they hold their defaults.
 class Account(Record, omit_defaults=False):
+    DAYS_KEPT: ClassVar[int] = 35
+
     total: Decimal = ZERO
     days: dict[str, Decimal] = field(default_factory=dict)
     serial: int = 0
@@ -97,7 +99,7 @@ class Account(Record, omit_defaults=False):
             return "budget"
         if ad.daily_budget is not None:
             # For a day too old to be kept, the spend is unknown, so nothing more is billed.
-            forgotten = len(self.days) >= _DAYS_KEPT and day < min(self.days)
+            forgotten = len(self.days) >= self.DAYS_KEPT and day < min(self.days)
             spent = self.days.get(day, ZERO)
             if forgotten or not ad.daily_budget or spent + amount > ad.daily_budget:
                 return "dailyBudget"
@@ -110,7 +112,9 @@ class Account(Record, omit_defaults=False):
 
     def plus(self, total: Decimal, by_day: dict[str, Decimal]) -> Self:
         days = self.days | {day: self.days.get(day, ZERO) + more for day, more in by_day.items()}
-        return self.replace(total=self.total + total, days=dict(sorted(days.items())[-_DAYS_KEPT:]))
+        return self.replace(
+            total=self.total + total, days=dict(sorted(days.items())[-self.DAYS_KEPT :])
+        )
 
 
 def is_running(ad: Ad | Campaign, time: int) -> bool:

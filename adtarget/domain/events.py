@@ -13,8 +13,12 @@ from adtarget.domain.billing import Deal
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field, parse_fields
 from adtarget.domain.records import Record
+from adtarget.domain.warnings import warn
 
 TYPES = ("click", "impression", "view", "like", "cart", "purchase", "rating", "search")
+POSTBACK, CONVERSION = "postback", "conversion"
+"""The ledger's own types: an order that its merchant reported, and the charge for an order."""
+PURCHASES = ("purchase", POSTBACK)
 _PERSONAL = ("ip", "user_id", "link", "user_agent", "area", "country", "gender", "age", "age_group")
 
 NOT_A_PERSON = frozenset(("crawler", "prefetch", "head", "test", "pace"))
@@ -52,6 +56,8 @@ class Event(Record):
     strategy: str | None = None
     arm: str | None = None
     pushed: int | None = None
+    value: str | None = None
+    click_id: str | None = None
 
     def to_fields(self) -> dict[str, Any]:
         # `click` is the default, but is written out for people who read the cell.
@@ -71,6 +77,10 @@ class IncomingEvent(NamedTuple):
     offer_id: str | None = None
 
 
+def _value(given: object) -> str:
+    return f"{values.signed_money(given):f}"
+
+
 EVENT_FIELDS = {
     "time": Field(
         "time", lambda value: value, "14 digits, ISO 8601, or Unix seconds or milliseconds."
@@ -83,6 +93,8 @@ EVENT_FIELDS = {
     "eventId": Field("event_id", values.name, "Makes a retry safe: one id is stored once."),
     "orderId": Field("order_id", values.name, "Joins purchases into a basket."),
     "quantity": Field("quantity", values.integer(), "Units; negative for a return.", "integer"),
+    "value": Field("value", _value, "A purchase's money, for the whole line."),
+    "clickId": Field("click_id", values.name, "For a purchase, the click that led to it."),
     "rating": Field("rating", values.number, "The value of a rating.", "number"),
     "query": Field("query", values.text, "The words searched for, or that led to the click."),
     "placement": Field("placement", values.name, "The slot's name, for reports."),
@@ -117,11 +129,13 @@ def parse_event(given: Mapping[str, object], clock: times.Clock, *, live: bool =
             parsed["nonce"] = secrets.token_hex(8)
     event = Event(**parsed)
     _require_parts(event)
+    if event.value or event.click_id:
+        _warn_unless_credited(event)
     return event
 
 
 def _require_parts(event: Event) -> None:
-    if not (event.ip or event.user_id or (event.type == "purchase" and event.order_id)):
+    if not (event.ip or event.user_id or _needs_no_visitor(event)):
         raise Invalid("ip", "or userId is required")
     if event.type == "search":
         if not event.query:
@@ -130,6 +144,28 @@ def _require_parts(event: Event) -> None:
         raise Invalid("adId", "is required")
     if event.type == "rating" and event.rating is None:
         raise Invalid("rating", "is required for a rating")
+
+
+def _needs_no_visitor(event: Event) -> bool:
+    return event.type == "purchase" and bool(event.order_id or event.click_id)
+
+
+def _warn_unless_credited(event: Event) -> None:
+    if event.type != "purchase":
+        warn("value and clickId count only for a purchase")
+    elif is_return(event) and not event.order_id:
+        warn("a return is taken off a click's revenue only if it has the orderId of its sale")
+
+
+def is_return(event: Event) -> bool:
+    is_negative = (event.quantity or 0) < 0 or (event.value or "").startswith("-")
+    return is_negative and event.type in PURCHASES
+
+
+def click_id_of(click: Event) -> str | None:
+    """What `{clickId}` stood for: the id of its offer."""
+    has_one = click.type == "click" and click.pushed and click.event_id
+    return (click.event_id or "").removeprefix("click:") if has_one else None
 
 
 def visitor_of(event: Event) -> str | None:

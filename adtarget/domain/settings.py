@@ -125,6 +125,7 @@ class Settings:
         tuple[IPv4Network | IPv6Network, ...], "TRUSTED_PROXIES", _networks
     ] = ()
     currency: Annotated[str, "CURRENCY", _currency] = "USD"
+    publisher: Annotated[str | None, "PUBLISHER", values.text] = None
     click_rate: Annotated[float, "CLICK_RATE", values.share] = 0.005
     auction_exploration: Annotated[float, "AUCTION_EXPLORATION", values.share] = 0.1
     conversion_rate: Annotated[float, "CONVERSION_RATE", values.share] = 0.02

@@ -1,9 +1,11 @@
 """An event as the ledger holds it, with its deal and its charges."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from adtarget.domain.billing import FREE, Charge, Deal
-from adtarget.domain.events import Event
+from adtarget.domain.events import CONVERSION, Event
+from adtarget.domain.orders import Earning
 
 _UNDECIDED = Charge()
 
@@ -25,6 +27,11 @@ class StoredEvent(NamedTuple):
     campaign_bill: Charge | None = None
     """What its campaign's account was charged. That comes before `bill`, which may still refuse."""
     campaign_void: Charge | None = None
+    merchant_bill: Charge | None = None
+    """What was taken from a prepaid merchant's credit. That too comes before `bill`."""
+    merchant_void: Charge | None = None
+    orders: Mapping[str, Earning] | None = None
+    """For a click, what it earned from each order."""
 
     @property
     def short_id(self) -> str:
@@ -37,19 +44,34 @@ class StoredEvent(NamedTuple):
         return bool(self.bill.amount or self.bill.reason)
 
     @property
+    def is_part_charged(self) -> bool:
+        return bool(self.campaign_bill or self.merchant_bill)
+
+    @property
+    def is_cancelled(self) -> bool:
+        return bool(self.void or self.bill.reason not in (None, FREE))
+
+    @property
     def is_owed_to_campaign(self) -> bool:
         """Its campaign's account holds a charge that was then refused, or voided."""
-        is_cancelled = bool(self.void or self.bill.reason not in (None, FREE))
-        return is_cancelled and bool(self.campaign_bill) and not self.campaign_void
+        return self.is_cancelled and bool(self.campaign_bill) and not self.campaign_void
+
+    @property
+    def is_owed_to_merchant(self) -> bool:
+        return self.is_cancelled and bool(self.merchant_bill) and not self.merchant_void
 
     @property
     def awaits_billing(self) -> bool:
-        return self.is_billable and (not self.is_decided or self.is_owed_to_campaign)
+        return self.is_billable and (
+            not self.is_decided or self.is_owed_to_campaign or self.is_owed_to_merchant
+        )
 
     @property
     def is_billable(self) -> bool:
         event = self.event
-        is_priced = event.type == "click" or bool(self.deal and self.deal.bills_impressions)
+        is_priced = event.type in ("click", CONVERSION) or bool(
+            self.deal and self.deal.bills_impressions
+        )
         return self.live and is_priced and event.bill is not False and not event.flag
 
     @property

@@ -37,6 +37,9 @@ class Clock:
     def day(self, moment: int) -> str:
         return datetime.fromtimestamp(moment // SECOND, self.zone).date().isoformat()
 
+    def hour(self, moment: int) -> str:
+        return datetime.fromtimestamp(moment // SECOND, self.zone).strftime("%Y-%m-%dT%H:00")
+
     def wall_minutes(self, moment: int) -> float:
         """Minutes by the local wall clock, since a Monday's midnight."""
         local = datetime.fromtimestamp(moment / SECOND, self.zone).replace(tzinfo=None)

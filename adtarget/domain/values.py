@@ -96,6 +96,12 @@ def money(value: object) -> Decimal:
     return abs(rounded if int(amount.as_tuple().exponent) < -6 else amount)
 
 
+def signed_money(value: object) -> Decimal:
+    """Rounded to six decimals, since a spreadsheet's price times quantity often has more."""
+    amount = decimal(value)
+    return (amount.quantize(_MICRO) if int(amount.as_tuple().exponent) < -6 else amount) + 0
+
+
 def integer(least: int = -_LARGEST, most: int = _LARGEST) -> Callable[[object], int]:
     def parse(value: object) -> int:
         is_plain = (

@@ -6,6 +6,8 @@ from ipaddress import ip_address
 
 from adtarget.domain import values
 from adtarget.domain.events import EVENT_FIELDS
+from adtarget.domain.fields import is_blank
+from adtarget.domain.warnings import warn
 from adtarget.ingest.columns import warn_of_unread
 from adtarget.ingest.normalise import unless_null
 from adtarget.ingest.records import Options, Record
@@ -19,9 +21,19 @@ def _combine(record: Record, options: Options) -> Record:
     fields = record.fields
     if "date" in fields or "timeOfDay" in fields:
         _join_date_and_time(fields)
+    if "value" in fields or "clickId" in fields:
+        _drop_unless_purchase(fields)
     if options.ad_pattern or "url" in fields:
         return event_of_request(record, options)
     return record
+
+
+def _drop_unless_purchase(fields: dict[str, object]) -> None:
+    """On another row such a column means something else, which is no reason to reject the row."""
+    if values.written(fields.get("type") or "").lower() != "purchase":
+        for name in ("value", "clickId"):
+            if not is_blank(fields.pop(name, None)):
+                warn(f'the column "{name}" was read only for purchases')
 
 
 def _join_date_and_time(fields: dict[str, object]) -> None:
@@ -56,6 +68,7 @@ EVENTS = FileSchema(
     aliases={"time": ["Timestamp", "Date and time", "Datetime", "ts"], "timeOfDay": ["Time"]},
     times=("time",),
     numbers=("quantity", "rating"),
+    money=("value",),
     rewrites={"ip": address_in_file} | dict.fromkeys(("userId", "eventId", "orderId"), unless_null),
 )
 

@@ -9,7 +9,8 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
 from adtarget.domain.billing import FREE, ZERO, Deal, money_text
 from adtarget.domain.errors import shorten
-from adtarget.domain.events import INVALID_CLICKS, NOT_A_PERSON
+from adtarget.domain.events import CONVERSION, INVALID_CLICKS, NOT_A_PERSON
+from adtarget.domain.orders import Earning
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.warnings import warn
 from adtarget.reports.intervals import difference, wilson
@@ -17,6 +18,8 @@ from adtarget.reports.query import Report, ReportQuery
 from adtarget.storage.tables.former_owners import FormerOwners, Tenure
 from adtarget.storage.tables.ledger import Ledger
 from adtarget.visitors.erasure_filter import ErasureFilter
+
+_DELIVERED = ("click", "impression", CONVERSION)
 
 
 @dataclass(slots=True)
@@ -30,6 +33,9 @@ class _Totals:
     unbilled: Counter[str] = field(default_factory=Counter)
     unbilled_impressions: Counter[str] = field(default_factory=Counter)
     impression_spend: Decimal = ZERO
+    conversions: int = 0
+    revenue: Decimal = ZERO
+    unbilled_conversions: Counter[str] = field(default_factory=Counter)
 
     def add(self, stored: StoredEvent) -> None:
         count, reason = stored.occurrences, stored.why_unbilled
@@ -41,6 +47,15 @@ class _Totals:
             elif not by_a_person or (stored.is_billable and reason != FREE):
                 self.unbilled_impressions[reason] += count
             return
+        if stored.event.type == CONVERSION:
+            if reason:
+                self.unbilled_conversions[reason] += 1
+            else:
+                self.spend += Decimal(stored.bill.amount or 0)
+            return
+        for earning in (stored.orders or {}).values():
+            self.conversions += earning.conversions
+            self.revenue += earning.revenue
         self.clicks += count
         if reason:
             self.unbilled[reason] += count
@@ -50,6 +65,7 @@ class _Totals:
         self.valid_clicks += by_a_person and reason not in INVALID_CLICKS
 
     def figures(self) -> Report:
+        spend = self.spend + _tidied(self.impression_spend)
         return {
             "impressions": self.impressions,
             "clicks": self.clicks,
@@ -57,9 +73,13 @@ class _Totals:
             "clickRate": round(self.valid_clicks / self.impressions, 6)
             if self.impressions
             else None,
-            "spend": format(self.spend + _tidied(self.impression_spend), "f"),
+            "spend": format(spend, "f"),
             "unbilled": dict(sorted(self.unbilled.items())),
             "unbilledImpressions": dict(sorted(self.unbilled_impressions.items())),
+            "conversions": self.conversions,
+            "revenue": money_text(self.revenue),
+            "roas": round(float(self.revenue / spend), 6) if spend else None,
+            "unbilledConversions": dict(sorted(self.unbilled_conversions.items())),
         }
 
 
@@ -101,6 +121,7 @@ class Delivery:
             "query": lambda stored: _search_term(stored.event.query),
             "keyword": lambda stored: stored.deal.keyword if stored.deal else None,
             "day": lambda stored: self.clock.day(stored.event.time),
+            "hour": lambda stored: self.clock.hour(stored.event.time),
         }
         groups = query.groups(list(group_values))
         totals: dict[tuple[str | None, ...], _Totals] = defaultdict(_Totals)
@@ -128,18 +149,29 @@ class Delivery:
         total = sum((Decimal(row["amount"]) for row in rows), ZERO)
         return {"currency": self.currency, "total": format(total, "f"), "rows": rows}
 
+    def orders(self, query: ReportQuery) -> Report:
+        """What each click of those days earned from each order, the newest order first."""
+        earned = [
+            (earning.time, earning, click)
+            for click in self._events(query)
+            for earning in (click.orders or {}).values()
+            if earning.time is not None
+        ]
+        earned.sort(key=lambda one: (one[0], one[2].key), reverse=True)
+        return {"currency": self.currency, "rows": [_order_row(*one) for one in earned]}
+
     def billed(self, query: ReportQuery) -> Iterator[StoredEvent]:
         """The events whose charges stand."""
         return (stored for stored in self._events(query) if not stored.why_unbilled)
 
     def _events(self, query: ReportQuery) -> Iterator[StoredEvent]:
-        """The clicks and impressions that were asked for, each with its deal if it has one."""
+        """The delivery that was asked for, each with its deal if it has one."""
         if query.campaign and not self.catalogue.campaigns.get_fresh(query.campaign):
             # It may have been deleted, and its events are still reported.
             warn(f'there is no campaign "{shorten(query.campaign)}" in the catalogue')
         former = self.former_owners.by_ad()
         for stored in self.ledger.scan(*query.span(self.clock)):
-            if stored.event.type in ("click", "impression") and self.erasures.stored(stored):
+            if stored.event.type in _DELIVERED and self.erasures.stored(stored):
                 deal = stored.deal or self._missing_deal(stored, former)
                 if query.keeps(stored.event.ad_id, deal):
                     yield stored if stored.deal else stored._replace(deal=deal)
@@ -160,6 +192,19 @@ class Delivery:
 
 def _search_term(query: str | None) -> str | None:
     return query and " ".join(query.lower().split())
+
+
+def _order_row(time: int, earning: Earning, click: StoredEvent) -> Report:
+    return {
+        "orderId": earning.order_id,
+        "time": times.iso(time),
+        "comp": click.deal.comp if click.deal else None,
+        "campaignId": click.deal.campaign_id if click.deal else None,
+        "adId": click.event.ad_id,
+        "clickTime": times.iso(click.event.time),
+        "conversions": earning.conversions,
+        "revenue": money_text(earning.revenue),
+    }
 
 
 def _lines(stored: StoredEvent) -> Iterator[Report]:

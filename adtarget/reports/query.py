@@ -21,6 +21,7 @@ FIELDS_USED = {
     "delivery": (*_DAYS, "comp", "ads", "industries", "campaign", "by"),
     "charges": (*_DAYS, "comp", "ads", "industries", "campaign"),
     "search-terms": (*_DAYS, "comp", "ads", "industries", "campaign"),
+    "orders": (*_DAYS, "comp", "ads", "industries", "campaign"),
     "audience": (*_DAYS, "comp", "by"),
     "live": (*_DAYS, "ads", "industries"),
     "baskets": (*_DAYS, "comp", "top", "min_lines", "across_industries"),

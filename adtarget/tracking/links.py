@@ -21,6 +21,8 @@ from adtarget.storage.secrets import Secrets
 LIFETIME = times.DAY
 # The payload, and a signature of fixed length. What follows was added on the link's way.
 _TOKEN = re.compile(r"[\w-]+\.[\w-]{43}", re.ASCII)
+# Some editors escape the braces.
+_CLICK_ID = re.compile(r"(\{|%7B)clickId(\}|%7D)", re.IGNORECASE)
 
 
 class Offer(Record):
@@ -44,6 +46,9 @@ class Offer(Record):
     """An ad server said that the ad is for an app."""
     from_tag: bool = False
     """A browser asked for the ad itself, with no key."""
+
+    def landing_page(self, url: str) -> str:
+        return _CLICK_ID.sub(self.id, url)
 
     def event(self, kind: str, now: int, flag: str | None) -> Event:
         """One opening of the link.
@@ -76,6 +81,8 @@ class Offer(Record):
             raise Invalid("adId", "differs from that of the offer", own["adId"])
         if not (self.consent and (self.ip or self.user_id)):
             event = event.replace(consent=False)
+        if event.type == "purchase":
+            return event.replace(click_id=event.click_id or self.id)
         if event.type not in ("click", "impression"):
             return event
         flag = event.user_agent and flag_for(event.user_agent, self.in_app)

@@ -18,12 +18,13 @@ from adtarget.domain.times import Clock
 from adtarget.storage.stores.base import Store
 from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.sweep_marks import SweepMarks
+from adtarget.tracking.conversions.attributor import Attributor
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.tracking.sketches.collector import SketchCollector
 from adtarget.visitors.erasure_filter import ErasureFilter
 from adtarget.visitors.histories import HistoryWriter
 
-_DELIVERED = ("click", "impression")
+_WITH_A_DEAL = ("click", "impression", "purchase")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class Recorder:
     erasures: ErasureFilter
     histories: HistoryWriter
     biller: Biller
+    attributor: Attributor
     collector: SketchCollector
     clock: Clock
 
@@ -61,6 +63,7 @@ class Recorder:
                 self.histories.count_impressions(stored)
                 # In order, so that of two clicks in a batch it is the later that is the repeat.
                 stored = [self.biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
+                self.attributor.attribute(stored)
         except Problem:
             self.collector.note_interrupted(zip(events, stamps, strict=True))
             raise
@@ -93,15 +96,18 @@ class Recorder:
         with self.store.grouped():
             stored = self.ledger.append_from_file(events, deals, self.erasures.event)
             self.histories.remember(stored)
+            self.attributor.attribute(stored)
         self.collector.note(stored)
         self.collector.save()
         return stored
 
     def _todays_deals(self, events: Sequence[Event]) -> dict[str, Deal]:
         """For events that come with no offer: their ads' terms as they stand."""
-        ids = {event.ad_id for event in events if event.ad_id and event.type in _DELIVERED}
+        ids = {event.ad_id for event in events if event.ad_id and event.type in _WITH_A_DEAL}
         return {ad_id: Deal.of(ad) for ad_id, ad in self.catalogue.get_all_fresh(ids).items()}
 
 
 def _deal_of(event: Event, by_ad: dict[str, Deal]) -> Deal | None:
-    return by_ad.get(event.ad_id or "") if event.type in _DELIVERED else None
+    deal = by_ad.get(event.ad_id or "") if event.type in _WITH_A_DEAL else None
+    # A purchase keeps only whose product it was. Any price comes from the click that earned it.
+    return Deal(deal.comp, deal.industry, "0") if deal and event.type == "purchase" else deal

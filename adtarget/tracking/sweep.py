@@ -8,6 +8,7 @@ from adtarget.domain import times
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.sweep_marks import SweepMarks
+from adtarget.tracking.conversions.attributor import Attributor
 from adtarget.tracking.enricher import EventEnricher
 from adtarget.visitors.histories import HistoryWriter
 
@@ -22,6 +23,7 @@ class Sweep:
     enricher: EventEnricher
     histories: HistoryWriter
     biller: Biller
+    attributor: Attributor
 
     def run(self) -> None:
         for mark in self.marks.settled()[:_MINUTES_AT_A_TIME]:
@@ -29,16 +31,16 @@ class Sweep:
             while batch := list(islice(events, _BATCH)):
                 self.histories.mend(batch)
                 self.histories.count_impressions(batch)
-                for stored in batch:
-                    if stored.awaits_billing:
-                        self._bill(stored)
+                billed = [self._billed(one) if one.awaits_billing else one for one in batch]
+                self.attributor.attribute(billed)
             self.marks.clear(mark)
 
-    def _bill(self, stored: StoredEvent) -> None:
-        stored, event = self.biller.with_campaign_bill(stored), stored.event
+    def _billed(self, stored: StoredEvent) -> StoredEvent:
+        stored, event = self.biller.with_earlier_bills(stored), stored.event
         incoming = self.enricher.identify(event, event.ip if event.pushed else None)
         # Without its visitor a click could be a repeat, so only a retry can judge it.
-        is_judged = stored.is_decided or stored.campaign_bill
+        is_judged = stored.is_decided or stored.is_part_charged
         if incoming.visitor or event.type != "click" or is_judged:
             self.ledger.mark_days([event.time])
-            self.biller.bill(incoming, stored)
+            return self.biller.bill(incoming, stored)
+        return stored

@@ -1,11 +1,12 @@
 """Erases a visitor in two steps: hides their data at once, and deletes it in a later purge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 from adtarget.domain import times
 from adtarget.domain.events import rows_of, without_visitor
 from adtarget.domain.history import History
+from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.visitors import is_user, user_key
 from adtarget.storage.sync.follower import wait_for_workers
 from adtarget.storage.tables.feed import ChangeFeed
@@ -24,8 +25,11 @@ class Eraser:
         ledger: Ledger,
         feed: ChangeFeed,
         clock: times.Clock,
+        forget: Callable[[Sequence[StoredEvent]], None],
         also_purge: Callable[[], None],
     ) -> None:
+        """`forget` is shown the events that a purge is about to strip or delete."""
+        self._forget = forget
         self._erasures = erasures
         self._users = users
         self._ledger = ledger
@@ -55,6 +59,7 @@ class Eraser:
         count = 0
         while batch := list(islice(hidden, _BATCH)):
             count += len(batch)
+            self._forget([stored for stored, _ in batch])
             self._ledger.mark_days((stored.event.time for stored, _ in batch), always=True)
             self._ledger.delete([stored for stored, shown in batch if shown is None])
             self._ledger.rewrite([shown.key for _, shown in batch if shown], without_visitor)

@@ -48,8 +48,8 @@ class ErasureFilter:
         return without_visitor(event) if self.hides(event) else event
 
     def stored(self, stored: StoredEvent) -> StoredEvent | None:
-        """The event as it may be shown. Past retention that is None, unless it was billed."""
-        is_in_an_account = stored.bill.amount or stored.campaign_bill
+        """The event as it may be shown. Past retention that is None, unless it cost or earned."""
+        is_in_an_account = stored.bill.amount or stored.is_part_charged or stored.orders
         if self._retention and stored.event.time < self.horizon and not is_in_an_account:
             return None
         if self.hides(stored.event):

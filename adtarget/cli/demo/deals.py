@@ -7,13 +7,14 @@ from adtarget.app import App
 from adtarget.decision.request import AdRequest
 from adtarget.domain import times
 from adtarget.domain.ads import parse_ad
-from adtarget.domain.events import IncomingEvent
+from adtarget.domain.campaigns import AUCTION
+from adtarget.domain.events import Event, IncomingEvent
 from adtarget.domain.settings import Settings
 
 PHONE = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_5 like Mac OS X) Mobile/15E148 Safari/604.1"
 _DESKTOP = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 _SLOTS = {"home": 1, "shop": 2}
-_PAGES, _VISITORS, _CLICK_RATE = 120, 40, 0.06
+_PAGES, _VISITORS, _CLICK_RATE, _ORDER_RATE = 120, 40, 0.06, 0.3
 _DURATION = 2 * times.HOUR
 
 _FINISHES = ("Green", "Copper", "Steel", "Cedar", "Slate", "Bamboo", "White", "Black", "Red", "Tin")
@@ -105,7 +106,7 @@ def _sell(app: App, url: str) -> int:
 
 
 def _view_page(app: App, random: Random) -> list[IncomingEvent]:
-    """Ask for a page's ads, show them all, and click a few."""
+    """Ask for a page's ads, show them all, click a few, and order from some of those."""
     number = random.randrange(_VISITORS)
     ip, agent = f"198.19.{number}.1", PHONE if number % 3 else _DESKTOP
     asked = AdRequest(ip, user_agent=agent, fallback=False, by_priority=True, auction=True)
@@ -120,4 +121,8 @@ def _view_page(app: App, random: Random) -> list[IncomingEvent]:
             for kind, delay in [("impression", 1), ("click", 9)][: 1 + is_clicked]:
                 event = offer.event(kind, offer.time + delay * times.SECOND, None)
                 opened.append(app.enricher.receive_opening(event, offer, ip))
+            if is_clicked and chosen.ad.priority == AUCTION and random.random() < _ORDER_RATE:
+                order = Event(offer.time + 40 * times.SECOND, "purchase", ip, ad_id=offer.ad_id)
+                order = order.replace(order_id=offer.id[:8], value=f"{random.randint(9, 90)}.00")
+                opened.append(app.enricher.receive(order))
     return opened

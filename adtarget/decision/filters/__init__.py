@@ -18,6 +18,7 @@ _FILES = (
     "size",
     "schedule",
     "merchant",
+    "credit",
     "floor",
     "campaign",
     "place",

@@ -11,6 +11,7 @@ import orjson
 from adtarget.domain import times
 from adtarget.domain.billing import Charge, Deal
 from adtarget.domain.events import Event, digest
+from adtarget.domain.orders import Earning
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.stores.base import Row, Store, StoreUnavailable, value_of
 from adtarget.storage.tables.cells import change_json
@@ -26,12 +27,15 @@ _CHARGES = {
     "void": b"e:void",
     "campaign_bill": b"e:campaignBill",
     "campaign_void": b"e:campaignVoid",
+    "merchant_bill": b"e:merchantBill",
+    "merchant_void": b"e:merchantVoid",
 }
 """The column of each field of `StoredEvent` that holds a charge."""
 _BILL = _CHARGES["bill"]
 # The first release refuses an event's cell if it has an unknown field, so these have their own.
 _DEAL = b"e:deal"
 _COUNT = b"e:count"
+_ORDERS = b"e:orders"
 ALIAS = b"e:key"
 _ROWS_PER_CALL = 1000
 
@@ -114,6 +118,20 @@ class Ledger:
     def count_again(self, key: bytes) -> None:
         """Let a stored event stand for one more."""
         change_json(self._store, EVENT, key, _COUNT, lambda count: (count or 1) + 1)
+
+    def credit(self, click: bytes, order: str, earning: Earning) -> int:
+        """Note what a click earned from an order. Returns how many conversions that added."""
+        added = 0
+
+        def note(held: Any) -> Any:
+            nonlocal added
+            before = Earning.from_fields((held or {}).get(order, {}))
+            newest = max(before, earning, key=lambda one: one.serial)
+            added = newest.conversions - before.conversions
+            return (held or {}) | {order: newest.to_fields()}
+
+        change_json(self._store, EVENT, click, _ORDERS, note)
+        return added
 
     def find(self, event: Event) -> StoredEvent | None:
         key = event_key(event)
@@ -207,8 +225,13 @@ def decode(key: bytes, row: Row) -> StoredEvent | None:
         deal=_decode_deal(deal) if deal else None,
         occurrences=int(value_of(row, _COUNT) or 1),
         stamp=stamp,
+        orders=_decode_orders(row[_ORDERS][0]) if _ORDERS in row else None,
         **charges,
     )
+
+
+def _decode_orders(cell: bytes) -> dict[str, Earning]:
+    return {order: Earning.from_fields(fields) for order, fields in orjson.loads(cell).items()}
 
 
 # An ad's events nearly all have the same deal.

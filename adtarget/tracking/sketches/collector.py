@@ -11,7 +11,7 @@ from typing import Any
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
-from adtarget.domain.events import NOT_A_PERSON, Event, visitor_of
+from adtarget.domain.events import CONVERSION, NOT_A_PERSON, Event, visitor_of
 from adtarget.domain.history import SHOWING_INTEREST
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.tally import Count
@@ -51,6 +51,7 @@ class SketchCollector:
         self._untallied: list[Count] = []
         self.note_interrupted = interrupted.add
         self._queue: deque[StoredEvent] = deque()
+        self._conversions: deque[tuple[StoredEvent, int]] = deque()
         self._saving = threading.Lock()
         self._writer = token_hex(6)
         self._held: dict[str, Any] = {}
@@ -62,6 +63,10 @@ class SketchCollector:
 
     def note(self, stored: Iterable[StoredEvent]) -> None:
         self._queue.extend(stored)
+
+    def note_conversions(self, click: StoredEvent, added: int) -> None:
+        if added:
+            self._conversions.append((click, added))
 
     def note_void(self, stored: StoredEvent) -> None:
         """The credit has a cell of its own, so that voiding twice takes it off once."""
@@ -76,6 +81,11 @@ class SketchCollector:
                 self._queue.append(stored)
             batch = [self._queue.popleft() for _ in range(len(self._queue))]
             self._count([stored for stored in batch if stored.new])
+            while self._conversions:
+                click, added = self._conversions.popleft()
+                self._count_for_campaign(
+                    click, CONVERSION, added, self._clock.day(click.event.time)
+                )
             self._unreached += (s for s in batch if s.event.flag not in NOT_A_PERSON)
             self._untallied += counts_of(stored for stored in batch if stored.new)
             self._tallies.add(self._untallied)
@@ -141,11 +151,15 @@ class SketchCollector:
 
     def _count_campaigns(self, day: str, stored: Iterable[StoredEvent]) -> None:
         for one in stored:
-            is_counted = one.event.type == "click" or one.event.flag not in NOT_A_PERSON
-            if is_counted and one.deal and one.deal.campaign_id:
-                for name in (one.deal.campaign_id, kinds.ALL_CAMPAIGNS):
-                    counts = self._sketch(dict, "campaign", day, name)
-                    counts[one.event.type] = counts.get(one.event.type, 0) + 1
+            kind = one.event.type
+            if kind == "click" or (kind == "impression" and one.event.flag not in NOT_A_PERSON):
+                self._count_for_campaign(one, kind, 1, day)
+
+    def _count_for_campaign(self, stored: StoredEvent, kind: str, count: int, day: str) -> None:
+        if stored.deal and stored.deal.campaign_id:
+            for name in (stored.deal.campaign_id, kinds.ALL_CAMPAIGNS):
+                counts = self._sketch(dict, "campaign", day, name)
+                counts[kind] = counts.get(kind, 0) + count
 
     def _count_merchants(self, clicks: Iterable[StoredEvent]) -> None:
         by_hour = Counter((s.event.time // times.HOUR, s.deal.comp) for s in clicks if s.deal)

@@ -161,4 +161,4 @@ def _offered(visit: Visit, chosen: Candidate, position: int) -> dict[str, Any]:
     terms = {"campaignId": ad.campaign_id, "priority": ad.priority, "pricing": ad.pricing}
     terms |= {"price": offer.deal.price if offer.deal else None, "offerId": token}
     rate = {"clickRate": visit.click_rate_of(ad)} if visit.request.explain else {}
-    return pushed_ad(visit, chosen) | terms | links_of(token) | rate
+    return pushed_ad(visit, chosen) | terms | links_of(offer, token, ad) | rate

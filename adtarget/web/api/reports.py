@@ -18,7 +18,7 @@ routes = Routes(
     "reports", __name__, description="Days are in `ADTARGET_TIMEZONE`; both ends count."
 )
 
-_MERCHANT_REPORTS = ("delivery", "charges", "search-terms", "adoption")
+_MERCHANT_REPORTS = ("delivery", "charges", "search-terms", "orders", "adoption")
 
 
 class ReportParameters(Schema):

@@ -11,6 +11,7 @@ from adtarget.billing.invalid_traffic import crawlers, too_fast
 from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.visit import Visit
 from adtarget.domain import limits
+from adtarget.domain.ads import Ad
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.tracking.links import Offer
 from adtarget.tracking.offers import cut_url
@@ -31,12 +32,14 @@ def public_url() -> str:
 def tracking_links(
     visit: Visit, chosen: Candidate, position: int = 0, test: bool = False
 ) -> dict[str, str]:
-    return links_of(app.links.token(app.offers.offer(visit, chosen, position, test)))
+    offer = app.offers.offer(visit, chosen, position, test)
+    return links_of(offer, app.links.token(offer), chosen.ad)
 
 
-def links_of(token: str) -> dict[str, str]:
+def links_of(offer: Offer, token: str, ad: Ad) -> dict[str, str]:
     base = public_url()
-    return {"clickUrl": f"{base}/c/{token}", "impressionUrl": f"{base}/i/{token}"}
+    links = {"clickUrl": f"{base}/c/{token}", "impressionUrl": f"{base}/i/{token}"}
+    return links | {"url": offer.landing_page(ad.url)} if ad.url else links
 
 
 @routes.get("/c/<token>")
@@ -53,7 +56,7 @@ def click(token: str) -> Response:
         raise Gone("this ad has been withdrawn")
     if not ad.url:
         return Response(status=204, headers=_UNCACHED)
-    return Response(status=302, headers=_UNCACHED | {"Location": ad.url})
+    return Response(status=302, headers=_UNCACHED | {"Location": offer.landing_page(ad.url)})
 
 
 @routes.get("/i/<token>")

@@ -11,5 +11,5 @@ FROM ledger AS l
 LEFT JOIN former_owners AS f
        ON f.ad_id = l.ad_id AND l.arrived > f.owned_since AND l.arrived <= f.owned_until
 LEFT JOIN ads ON ads.id = l.ad_id
-WHERE l.type IN ('click', 'impression') AND l.time BETWEEN :since AND :until
+WHERE l.type IN ('click', 'impression', 'conversion') AND l.time BETWEEN :since AND :until
 GROUP BY coalesce(l.merchant, f.merchant, ads.merchant, ''), l.ad_id, l.arm

@@ -1,0 +1,81 @@
+"""An invoice, and the lines that it is made of."""
+
+import re
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from adtarget.domain import values
+from adtarget.domain.campaigns import CPA, CPC, CPM, DAILY
+from adtarget.domain.records import Record
+
+_UNITS = {CPC: "clicks", CPM: "impressions", CPA: "conversions", DAILY: "days"}
+
+
+class Item(NamedTuple):
+    """What the charges on one line have in common."""
+
+    month: str
+    campaign_id: str | None
+    pricing: str
+    is_void: bool
+    prepaid: bool
+
+
+class InvoiceLine(Record, omit_defaults=False):
+    description: str
+    month: str
+    """That of its charges, which for a correction is before the invoice's own."""
+    campaign_id: str | None
+    pricing: str
+    kind: str
+    """`charge`, `late` or `void`."""
+    prepaid: bool
+    quantity: int
+    amount: Decimal
+    exact: Decimal
+    """The amount before rounding."""
+
+    @property
+    def item(self) -> Item:
+        return Item(self.month, self.campaign_id, self.pricing, self.kind == "void", self.prepaid)
+
+
+class Invoice(Record, omit_defaults=False):
+    number: int | None
+    """None in a preview."""
+    comp: str
+    month: str
+    total: Decimal
+    due: Decimal
+    """The total, less what was taken from credit."""
+    currency: str
+    issued: str
+    name: str | None
+    address: str | None
+    publisher: str | None
+    lines: list[InvoiceLine]
+
+    def shown(self) -> dict[str, Any]:
+        fields = self.to_fields()
+        return fields | {"lines": [line.to_fields() for line in self.lines]}
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Its lines as a table, each with the invoice that it is on."""
+        head = {"number": self.number, "comp": self.comp, "invoiceMonth": self.month}
+        return [head | line.to_fields() | {"currency": self.currency} for line in self.lines]
+
+
+def description(item: Item, kind: str, campaign_name: str | None) -> str:
+    what = f"{campaign_name or 'Ads outside campaigns'}: {_UNITS[item.pricing]}"
+    return {
+        "charge": what,
+        "late": f"{what} of {item.month}, charged after it was closed",
+        "void": f"{what} of {item.month}, voided or returned",
+    }[kind]
+
+
+def parse_month(value: object) -> str:
+    found = re.fullmatch(r"((?:19[7-9]|2\d\d)\d)[-/.](0?[1-9]|1[0-2])", values.written(value))
+    if not found:
+        raise ValueError("is not a month such as 2024-06")
+    return f"{int(found[1])}-{int(found[2]):02}"

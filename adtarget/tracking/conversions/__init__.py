@@ -1,0 +1,1 @@
+"""Credits orders to the clicks that earned them."""
