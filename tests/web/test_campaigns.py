@@ -164,4 +164,4 @@ def test_all_five_deals_have_delivered_in_the_demo(demo):
 
     spend = {name: Decimal(row["spend"]) for name, row in rows.items() if row["impressions"]}
     assert all(spend[name] > 0 for name in ("garden-shop", "phone-launch", "home-sponsor"))
-    assert spend["wine-club"] == spend["house"] == 0
+    assert spend["house"] == 0 < spend["wine-club"]

@@ -64,7 +64,7 @@ def test_a_push_can_be_tried_on_the_docs_page(embedded, page):
     page.get_by_role("button", name="Authorize").first.click()
     page.locator(".auth-container input").fill(KEY)
     page.locator(".auth-container button.authorize").click()
-    page.get_by_role("button", name="Close").click()
+    page.get_by_role("button", name="Close", exact=True).click()
     page.get_by_text("Choose ads for a visitor").click()
     page.get_by_role("button", name="Execute").click()
 
