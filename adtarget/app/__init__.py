@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from adtarget.app.analysis import Analysis
 from adtarget.app.background import BackgroundJobs
 from adtarget.app.core import Core
+from adtarget.app.management.ads import AdManager
+from adtarget.app.management.definitions import CampaignManager, DefinitionManager, MerchantManager
 from adtarget.storage.stores.base import StoreUnavailable
 
 
@@ -17,6 +20,36 @@ class App(Core):
     @cached_property
     def background(self) -> BackgroundJobs:
         return BackgroundJobs(self)
+
+    @cached_property
+    def ads(self) -> AdManager:
+        return AdManager(
+            self.catalogue,
+            self.editor,
+            self.search,
+            self.approvals,
+            self.ad_ownership,
+            self.campaign_ownership,
+            self.accounts,
+            self.follower,
+        )
+
+    @cached_property
+    def campaigns(self) -> CampaignManager:
+        editor = self.editors["campaigns"]
+        return CampaignManager(
+            editor, self.follower, self.campaign_ownership, self.analysis.delivered
+        )
+
+    @cached_property
+    def definitions(self) -> dict[str, DefinitionManager[Any]]:
+        """By kind."""
+        return {
+            "campaign": self.campaigns,
+            "merchant": MerchantManager(self.editors["merchants"], self.follower),
+            "placement": DefinitionManager(self.editors["placements"], self.follower),
+            "segment": DefinitionManager(self.editors["segments"], self.follower),
+        }
 
     def close(self) -> None:
         self.background.stop()

@@ -8,8 +8,11 @@ from typing import Any
 from filelock import FileLock
 
 from adtarget.app.check import StoreChecker
+from adtarget.app.history import History
 from adtarget.app.keys import TOPIC as KEYS
 from adtarget.app.keys import Keys, key_hash
+from adtarget.app.management.approvals import Approvals
+from adtarget.app.management.ownership import Ownership
 from adtarget.billing.biller import Biller, ClickRule
 from adtarget.billing.books import ads_book, campaigns_book, merchants_book
 from adtarget.billing.campaign_spend import TOPIC as CAMPAIGN_SPEND
@@ -39,6 +42,7 @@ from adtarget.decision.snapshots.current import CurrentSnapshot
 from adtarget.decision.snapshots.notices import SnapshotNotices
 from adtarget.decision.snapshots.store import SnapshotStore
 from adtarget.decision.strategies import all_strategies
+from adtarget.domain.ads import ad_fields
 from adtarget.domain.billing import Account
 from adtarget.domain.campaign_account import CampaignAccount
 from adtarget.domain.campaigns import CPA
@@ -56,10 +60,13 @@ from adtarget.storage.sync import follower
 from adtarget.storage.tables import layout
 from adtarget.storage.tables.accounts import Accounts
 from adtarget.storage.tables.allowed_clicks import AllowedClicks
+from adtarget.storage.tables.approvals import ApprovalTable
 from adtarget.storage.tables.builds import BuildOutcomes
+from adtarget.storage.tables.changes import ChangeTable
 from adtarget.storage.tables.feed import ChangeFeed
 from adtarget.storage.tables.former_owners import FormerOwners
 from adtarget.storage.tables.invoices import Invoices
+from adtarget.storage.tables.keys import KeyTable
 from adtarget.storage.tables.ledger import Ledger
 from adtarget.storage.tables.meta import Meta
 from adtarget.storage.tables.orders import Orders
@@ -116,7 +123,8 @@ class Core:
         ]
 
         self.secrets = Secrets(Meta(store, "secret:"), settings.secret)
-        self.keys = Keys(Meta(store, "key:"), self.feed, clock)
+        self.history = History(ChangeTable(store), clock)
+        self.keys = Keys(KeyTable(store), self.feed, catalogue, self.history, clock)
         self.erasures = ErasureFilter(
             Meta(store, "erased:"), self.secrets, clock, settings.retention_days
         )
@@ -128,6 +136,12 @@ class Core:
 
         self.spending = Spending(catalogue, self.accounts)
         self.editor = AdEditor(self.feed, catalogue, self.spending)
+        self.ad_ownership = Ownership(store, "ad", catalogue)
+        self.campaign_ownership = Ownership(store, "campaign", catalogue)
+        self.approvals = Approvals(
+            ApprovalTable(store), catalogue, self.editor, self.ad_ownership, self.history, clock
+        )
+        self._listen_for_changes()
         self.campaign_spend = CampaignSpend(self.campaign_accounts, Meta(store, "spend:"), clock)
         self.conversion_rates = ConversionRates(settings.conversion_rate)
         self.pacer = Pacer(self.campaign_spend, self.conversion_rates, clock)
@@ -315,6 +329,17 @@ class Core:
     @cached_property
     def admin_key_hash(self) -> str:
         return key_hash(self.admin_key)
+
+    def _listen_for_changes(self) -> None:
+        self.adverts.before_change += [
+            self.history.listener("ad", ad_fields, lambda ad: ad.merchant),
+            self.ad_ownership.before_change,
+            self.approvals.before_change,
+        ]
+        self.catalogue.campaigns.table.before_change.append(self.campaign_ownership.before_change)
+        for table in (definitions.table for definitions in self.catalogue.definitions):
+            kind = table.kind
+            table.before_change.append(self.history.listener(kind.name, kind.fields_of, kind.owner))
 
     def _click_rules(self) -> list[ClickRule]:
         settings, counts = self.settings, (self._allowed_clicks, self.secrets)

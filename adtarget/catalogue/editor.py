@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from adtarget.catalogue.checks import warn_of_unused_price
 from adtarget.catalogue.index import TOPIC, Catalogue
 from adtarget.catalogue.names import merchant_spelling
-from adtarget.domain import limits
+from adtarget.domain import authors, limits
 from adtarget.domain.ads import Ad, as_ad_changes
 from adtarget.domain.errors import Invalid
 from adtarget.domain.places import warn_unless_country
@@ -55,7 +55,8 @@ class AdEditor:
     def announce_shell_edits(self) -> None:
         if changed := self._catalogue.differences():
             old = {ad.id: ad for ad in map(self._catalogue.get, changed) if ad}
-            self._adverts.tell_of_change(old, self._adverts.get(old).values())
+            with authors.acting(authors.RESCAN):
+                self._adverts.tell_of_change(old, self._adverts.get(old).values())
             self._feed.publish(TOPIC, changed)
         for definitions in self._catalogue.definitions:
             if changed := definitions.differences():

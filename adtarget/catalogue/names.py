@@ -1,8 +1,9 @@
 """Names that users give for ads, industries and merchants, checked against the catalogue."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from adtarget.catalogue.index import Catalogue
+from adtarget.domain.ads import Ad
 from adtarget.domain.errors import shorten
 from adtarget.domain.warnings import nearest, warn
 
@@ -24,7 +25,14 @@ class MerchantSpellings:
         return spelling
 
 
+def ads_of(catalogue: Catalogue, merchant: str) -> list[Ad]:
+    """Of exactly that merchant, and not of one that differs from it in letter case."""
+    return [ad for ad in catalogue.of_merchant(merchant) if ad.merchant == merchant]
+
+
 def merchant_spelling(catalogue: Catalogue, name: str) -> str:
+    if any(ad.merchant == name for ad in catalogue.of_merchant(name)):
+        return name
     return MerchantSpellings(ad.merchant for ad in catalogue.of_merchant(name)).of(name)
 
 
@@ -41,6 +49,19 @@ def listed_industries(catalogue: Catalogue, given: Iterable[str]) -> list[str]:
     for industry in industries:
         warn_unless_industry(catalogue, industry)
     return industries
+
+
+def listed_own(ads: Iterable[Ad], kind: str, given: Sequence[str]) -> list[str]:
+    """Ids or industries that a merchant gave. Its warnings tell nothing of other merchants' ads."""
+    if not given:
+        return []
+    fold = str.casefold if kind == "industry" else str
+    own = {fold(getattr(ad, kind)) for ad in ads}
+    listed = _split(given, lambda name: fold(name) in own)
+    for name in listed:
+        if fold(name) not in own:
+            warn(f'no ad of yours has the {kind} "{shorten(name)}"')
+    return listed
 
 
 def warn_unless_industry(catalogue: Catalogue, name: str) -> None:

@@ -53,15 +53,21 @@ class Search:
                 self._index = index
             return self._index
 
-    def find(self, text: str, most: int = 1000) -> list[tuple[Ad, float]]:
+    def find(
+        self, text: str, most: int = 1000, among: Collection[Ad] | None = None
+    ) -> list[tuple[Ad, float]]:
         """Ads that have any of the words, most relevant first."""
         index = self.load()
         clauses = [
             (Occur.Should, Query.term_query(index.schema, "words", term, "freq"))
             for term in self._terms(text)[:_QUERY_WORDS]
         ]
+        query = Query.boolean_query(clauses)
+        if among is not None:
+            ids = Query.term_set_query(index.schema, "id", [ad.id for ad in among])
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, ids)])
         searcher = index.searcher()
-        hits = searcher.search(Query.boolean_query(clauses), most, count=False).hits
+        hits = searcher.search(query, most, count=False).hits
         found = ((self._catalogue.get(searcher.doc(at)["id"][0]), score) for score, at in hits)
         return sorted(((ad, score) for ad, score in found if ad), key=lambda h: (-h[1], h[0].id))
 

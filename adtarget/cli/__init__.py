@@ -5,15 +5,29 @@ from typing import Any
 
 import click
 
-from adtarget.cli import building, invoices, keys, loading, reports, serving, tables, upkeep
-from adtarget.cli.context import printable, tell
-from adtarget.domain import warnings
+from adtarget.cli import (
+    approvals,
+    building,
+    changes,
+    invoices,
+    keys,
+    loading,
+    reports,
+    serving,
+    tables,
+    upkeep,
+)
+from adtarget.cli.context import operator, printable, tell
+from adtarget.domain import authors, warnings
 from adtarget.domain.errors import Problem
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        with warnings.collecting(lambda message: tell(f"Warning: {printable(message)}")):
+        with (
+            warnings.collecting(lambda message: tell(f"Warning: {printable(message)}")),
+            authors.acting(operator().author("command")),
+        ):
             return self._invoke_with_plain_errors(ctx)
 
     def _invoke_with_plain_errors(self, ctx: click.Context) -> Any:
@@ -40,6 +54,7 @@ def main() -> None:
     logging.getLogger("adtarget").setLevel(logging.INFO)
 
 
-for _module in (serving, tables, loading, building, upkeep, reports, invoices, keys):
+_MODULES = serving, tables, loading, building, upkeep, reports, invoices, keys, approvals, changes
+for _module in _MODULES:
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -1,5 +1,6 @@
 """What every command needs: the app, and a way to print."""
 
+import getpass
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +12,7 @@ import orjson
 from rich.cells import cell_len
 
 from adtarget.app import App
+from adtarget.app.keys import ADMIN, ApiKey
 from adtarget.domain import warnings
 from adtarget.domain.settings import read_settings
 from adtarget.reports.sheet import cell_text
@@ -30,6 +32,14 @@ def open_app(*, check_tables: bool = True, ads: bool = False, **overrides: Any) 
         app.check_tables()
         (app.follower if ads else app.privacy_follower).catch_up()
     return app
+
+
+def operator() -> ApiKey:
+    """Whoever runs a command has the store itself, and so an admin's rights."""
+    try:
+        return ApiKey(getpass.getuser(), ADMIN)
+    except (KeyError, OSError):  # A container may run as a user that has no name.
+        return ApiKey("unknown", ADMIN)
 
 
 def tell(message: str) -> None:

@@ -3,8 +3,7 @@
 import click
 
 from adtarget.app.keys import MERCHANT, ROLES
-from adtarget.catalogue import names
-from adtarget.cli.context import json_option, open_app, print_json, print_table, tell
+from adtarget.cli.context import json_option, open_app, operator, print_json, print_table, tell
 from adtarget.domain import values
 
 
@@ -17,16 +16,15 @@ def keys() -> None:
 @click.option("--role", type=click.Choice(ROLES), required=True)
 @click.option("--comp", type=values.name, metavar="NAME", help="The merchant, for that role.")
 @click.option("--name", type=values.name, metavar="TEXT", help="A note of who holds it.")
+@click.option("--read-only", is_flag=True, help="A merchant's key that changes nothing.")
 @json_option
-def create(role: str, comp: str | None, name: str | None, as_json: bool) -> None:
+def create(role: str, comp: str | None, name: str | None, read_only: bool, as_json: bool) -> None:
     """Print a new key. It is stored hashed, and cannot be shown again."""
     if (role == MERCHANT) != bool(comp):
         raise click.UsageError("--comp goes with --role merchant, which needs it")
-    app = open_app(ads=bool(comp))
-    if comp:
-        comp = names.merchant_spelling(app.catalogue, comp)
-        names.warn_unless_merchant(app.catalogue, comp)
-    key, api_key = app.keys.create(role, comp, name)
+    if read_only and role != MERCHANT:
+        raise click.UsageError("--read-only goes with --role merchant")
+    key, api_key = open_app(ads=bool(comp)).keys.create(operator(), role, comp, name, read_only)
     if as_json:
         print_json({"key": key, **api_key.to_fields()})
     else:
@@ -38,12 +36,7 @@ def create(role: str, comp: str | None, name: str | None, as_json: bool) -> None
 @json_option
 def list_(as_json: bool) -> None:
     """List the keys, by id."""
-    stored = open_app().keys
-    stored.reload()
-    rows = [
-        api_key.to_fields()
-        for api_key in sorted(stored.by_hash.values(), key=lambda key: key.created or "")
-    ]
+    rows = [api_key.to_fields() for api_key in open_app().keys.all(operator())]
     if as_json:
         print_json({"keys": rows})
     else:
@@ -54,7 +47,8 @@ def list_(as_json: bool) -> None:
 @click.argument("id_or_key")
 def revoke(id_or_key: str) -> None:
     """Revoke a key. No worker accepts it once this returns."""
-    click.echo(f"Revoked {open_app().keys.revoke(id_or_key).id}.")
+    held = open_app().keys
+    click.echo(f"Revoked {held.revoke(operator(), held.id_of(id_or_key)).id}.")
 
 
 COMMANDS = [keys]

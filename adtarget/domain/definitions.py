@@ -36,6 +36,11 @@ class Kind(Generic[D]):
     def id_field(self) -> str:
         return next(iter(self.fields))
 
+    def owner(self, definition: D) -> str | None:
+        """The merchant that it belongs to, if it is of a kind that has one."""
+        field = self.fields.get("comp")
+        return getattr(definition, field.attribute) if field else None
+
     def parse(self, given: Mapping[str, object], zone: tzinfo) -> D:
         parsed = parse_fields(self.fields, given)
         for name in (self.id_field, *self.required):

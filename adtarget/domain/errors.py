@@ -17,6 +17,25 @@ class Invalid(Problem):
         super().__init__(f"{field}{shown} {reason}")
 
 
+class Refused(Invalid):
+    """The caller may not give this field this value."""
+
+
+class Outdated(Invalid):
+    """The caller acted on a version that has been replaced since."""
+
+
+class Denied(Problem):
+    """The caller's key may not do this at all."""
+
+
+class Absent(Problem):
+    """There is no such record, or none that the caller may see."""
+
+    def __init__(self, kind: str, item_id: str, more: str = "") -> None:
+        super().__init__(f'there is no {kind} "{item_id}"{more}')
+
+
 def shorten(value: object) -> str:
     # `str` would follow a list or an object to any depth, and overflow the stack.
     whole = reprlib.repr(value) if isinstance(value, list | dict) else str(value)

@@ -166,9 +166,11 @@ class Delivery:
 
     def _events(self, query: ReportQuery) -> Iterator[StoredEvent]:
         """The delivery that was asked for, each with its deal if it has one."""
-        if query.campaign and not self.catalogue.campaigns.get_fresh(query.campaign):
+        campaign = self.catalogue.campaigns.get_fresh(query.campaign) if query.campaign else None
+        if query.campaign and not (campaign and query.comp in (None, "", campaign.merchant)):
             # It may have been deleted, and its events are still reported.
-            warn(f'there is no campaign "{shorten(query.campaign)}" in the catalogue')
+            where = f"of {query.comp}" if query.comp else "in the catalogue"
+            warn(f'there is no campaign "{shorten(query.campaign)}" {where}')
         former = self.former_owners.by_ad()
         for stored in self.ledger.scan(*query.span(self.clock)):
             if stored.event.type in _DELIVERED and self.erasures.stored(stored):

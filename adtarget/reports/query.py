@@ -56,6 +56,15 @@ class ReportQuery(NamedTuple):
             industries=names.listed_industries(catalogue, self.industries),
         )
 
+    def confined_to(self, merchant: str, catalogue: Catalogue) -> "ReportQuery":
+        """As `checked`, for a merchant's key, which must learn no name of another merchant's."""
+        ads = names.ads_of(catalogue, merchant)
+        return self._replace(
+            comp=merchant,
+            ads=names.listed_own(ads, "id", self.ads),
+            industries=names.listed_own(ads, "industry", self.industries),
+        )
+
     def keeps(self, ad_id: str | None, deal: Deal | None) -> bool:
         """Whether an event passes the filters by ad, campaign, merchant and industry."""
         if self.campaign and not (deal and deal.campaign_id == self.campaign):

@@ -15,11 +15,14 @@ from adtarget.web import auth, console, errors, metrics, openapi, parameters, wa
 from adtarget.web.api import (
     ad_batches,
     ads,
+    approvals,
+    changes,
     conversions,
     decisions,
     definitions,
     events,
     invoices,
+    keys,
     keywords,
     merchants,
     operations,
@@ -42,6 +45,9 @@ _IN_OPENAPI = (
     users,
     merchants,
     keywords,
+    approvals,
+    keys,
+    changes,
     reports,
     invoices,
     bidder,
@@ -79,7 +85,7 @@ def create_app(app: App | None = None) -> Flask:
     flask.url_map.converters["id"] = _IdConverter
     metrics.register(flask)
     warnings.register(flask)
-    flask.before_request(auth.authorise)
+    auth.register(flask)
     flask.before_request(parameters.read)
 
     api = openapi.create_api(flask)

@@ -1,27 +1,38 @@
 """Checks the API key of each request under /v1, and whether its role may call the route."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from hmac import compare_digest
 from typing import Any, TypeVar
 
-from flask import current_app, g, request
+from flask import Flask, current_app, g, request
 from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import Forbidden, Unauthorized
+from werkzeug.exceptions import Unauthorized
 
-from adtarget.app.keys import ADMIN, MERCHANT, ApiKey, key_hash
+from adtarget.app.keys import ADMIN, ApiKey, key_hash
+from adtarget.domain import authors
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import app
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-_KEY_FROM_SETTINGS = ApiKey("", ADMIN)
+_KEY_FROM_SETTINGS = ApiKey("ADTARGET_API_KEY", ADMIN)
+_READING = ("GET", "HEAD", "OPTIONS")
 
 
-def open_to(*roles: str) -> Callable[[View], View]:
-    """Let these roles call a view, as well as admin. Put it below the route's other decorators."""
+def register(flask: Flask) -> None:
+    flask.before_request(_authorise)
+    flask.teardown_request(lambda error: g.pop("acting", ExitStack()).close())
+
+
+def open_to(*roles: str, only_marks: bool = False) -> Callable[[View], View]:
+    """Let these roles call a view, as well as admin. Put it below the route's other decorators.
+
+    A view that `only_marks` suggestions is open to merchants' keys of the first release too.
+    """
 
     def mark(view: View) -> View:
-        view.roles = roles  # type: ignore[attr-defined]
+        vars(view).update(roles=roles, only_marks=only_marks)
         return view
 
     return mark
@@ -48,24 +59,33 @@ def authenticate() -> ApiKey:
     return api_key
 
 
-def authorise() -> None:
-    if not request.path.startswith("/v1/"):
-        return
-    api_key = g.api_key = authenticate()
-    if api_key.role != ADMIN and request.endpoint:
-        view = current_app.view_functions[request.endpoint]
-        if api_key.role not in getattr(view, "roles", ()):
-            require_admin()
+def act_as(api_key: ApiKey, via: str) -> None:
+    """Make it the request's key, and the author of whatever the request changes."""
+    g.api_key, g.acting = api_key, ExitStack()
+    g.acting.enter_context(authors.acting(api_key.author(via)))
+
+
+def caller() -> ApiKey:
+    api_key: ApiKey = g.api_key
+    return api_key
 
 
 def own_merchant(comp: str | None) -> str | None:
     """The merchant to answer for: `comp`, or a merchant key's own. Any other merchant is a 403."""
-    api_key: ApiKey = g.api_key
-    if api_key.role == MERCHANT and comp not in (None, api_key.comp):
-        raise Forbidden("a merchant's key shows only that merchant's figures")
-    return api_key.comp if api_key.role == MERCHANT else comp
+    return caller().confine(comp)
 
 
 def require_admin() -> None:
-    if g.api_key.role != ADMIN:
-        raise Forbidden(f"a key with the role {g.api_key.role} may not do this")
+    caller().require_admin()
+
+
+def _authorise() -> None:
+    if not request.path.startswith("/v1/"):
+        return
+    act_as(api_key := authenticate(), "api")
+    if api_key.role != ADMIN and request.endpoint:
+        view = current_app.view_functions[request.endpoint]
+        if api_key.role not in getattr(view, "roles", ()):
+            require_admin()
+        if request.method not in _READING:
+            api_key.require_writing(only_marks=getattr(view, "only_marks", False))

@@ -8,18 +8,24 @@ from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from adtarget.domain import limits
-from adtarget.domain.errors import Invalid, Problem
+from adtarget.domain.errors import Absent, Denied, Invalid, Outdated, Problem, Refused
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import json_response
 
 log = logging.getLogger(__name__)
 
+_STATUSES = {Refused: 403, Denied: 403, Absent: 404, Outdated: 409, Invalid: 422}
+
 
 def register(flask: Flask) -> None:
     flask.register_error_handler(Invalid, _invalid)
     flask.register_error_handler(StoreUnavailable, _store_unavailable)
-    flask.register_error_handler(Problem, lambda error: json_response({"error": str(error)}, 503))
+    flask.register_error_handler(Problem, _problem)
     flask.register_error_handler(HTTPException, _http_error)
+
+
+def status_of(error: Problem) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
 
 
 def first_invalid(error: ValidationError) -> Invalid:
@@ -36,7 +42,11 @@ def first_invalid(error: ValidationError) -> Invalid:
 
 
 def _invalid(error: Invalid) -> Response:
-    return json_response({"error": str(error), "field": error.field}, 422)
+    return json_response({"error": str(error), "field": error.field}, status_of(error))
+
+
+def _problem(error: Problem) -> Response:
+    return json_response({"error": str(error)}, status_of(error))
 
 
 def _store_unavailable(error: StoreUnavailable) -> Response:

@@ -23,7 +23,7 @@ _ABOUT = (
 
 class Error(Answer):
     error = fields.String(required=True, metadata={"description": "The cause, in words."})
-    field = fields.String(metadata={"description": "The field at fault, with status 422."})
+    field = fields.String(metadata={"description": "The field at fault, if one is."})
 
 
 def json_body(request: flask.Request) -> dict[str, Any]:

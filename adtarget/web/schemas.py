@@ -11,6 +11,8 @@ from adtarget.domain import values
 from adtarget.domain.fields import Field, is_blank
 from adtarget.web.errors import first_invalid
 
+_ONLY_IN_ANSWERS = frozenset({"warnings", "delivered", "approval", "pausedBy"})
+
 
 class Parsed(fields.Field[Any]):
     """A field that is validated and converted by one of the domain's parsers."""
@@ -80,9 +82,9 @@ class Body(Schema):
     def load(self, data: Any, **options: Any) -> Any:
         if self.only is not None or not isinstance(data, dict):
             return super().load(data, **options)
-        if "warnings" in data or "delivered" in data:
+        if not _ONLY_IN_ANSWERS.isdisjoint(data):
             # Programs read a record, change it and send it back, with whatever the answer held.
-            data = {n: value for n, value in data.items() if n not in ("warnings", "delivered")}
+            data = {n: value for n, value in data.items() if n not in _ONLY_IN_ANSWERS}
         wanted = (n for n, f in self.fields.items() if f.required or (f.data_key or n) in data)
         return _schema_with_only(type(self), tuple(wanted)).load(data, **options)
 

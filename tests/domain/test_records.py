@@ -2,13 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from adtarget.app.keys import ApiKey
 from adtarget.domain.billing import Account, Charge
 from adtarget.domain.errors import Problem
 from adtarget.domain.events import Event
 from adtarget.domain.history import History
 from adtarget.domain.records import NewerRecord
 from adtarget.domain.settings import Settings, read_settings
+from adtarget.storage.tables.keys import StoredKey
 from adtarget.tracking.links import Offer
 
 RECORDS = [
@@ -17,7 +17,7 @@ RECORDS = [
     Account().after("key", Charge(amount="0.10", day="2024-01-01", serial=1)),
     History(click=[1, "sofa", "", "/news"]),
     Offer("1", 1, "sofa"),
-    ApiKey("1", "admin"),
+    StoredKey("1", "admin"),
 ]
 VALUES = st.recursive(
     st.none() | st.integers(-9, 9) | st.text(max_size=3),

@@ -81,6 +81,13 @@ class Api:
             self.ok("PUT", f"/v1/ads/{ad_id}", ad)
         return saved
 
+    def with_key(self, role="merchant", comp=None, **fields):
+        """A client with a new key, whose id is its `key_id`."""
+        made = self.ok("POST", "/v1/keys", {"role": role, "comp": comp, **fields})
+        client = Api(self.target, made["key"])
+        client.key_id = made["id"]
+        return client
+
     def page(self, *slots, ip="11.11.11.1", **fields):
         return self.ok("POST", "/v1/decisions", {"ip": ip, "slots": slots, **fields})["slots"]
 

@@ -1,9 +1,11 @@
 """One installation: a home folder and a store, with ways to reach them."""
 
+import json
 from functools import cached_property
 from itertools import islice
 
 from adtarget.app import App
+from adtarget.app.keys import key_hash
 from adtarget.domain.settings import read_settings
 from adtarget.domain.times import Clock
 from adtarget.storage.stores.opening import open_store
@@ -83,6 +85,11 @@ class Site:
         columns = {c.replace("__", ":").encode(): v.encode() for c, v in cells.items()}
         self.store.tick()
         self.store.put(table, {key.encode(): columns})
+
+    def first_release_key(self, secret, comp):
+        """Store a merchant's key as the first release did."""
+        fields = {"id": "old", "role": "merchant", "comp": comp, "name": None, "created": None}
+        self.type_in("META", f"key:{key_hash(secret)}", m__value=json.dumps(fields))
 
     def close(self):
         while self._closers:

@@ -16,7 +16,7 @@ def test_each_role_may_do_its_own_work_until_revoked(site, cli):
     for api, method, path in [
         *((server, "GET", "/v1/users/1.1.1.1"), (server, "DELETE", "/v1/ads/sofa")),
         *((server, "GET", "/v1/reports/delivery"), (merchant, "GET", "/v1/push?ip=1.1.1.1")),
-        *((merchant, "GET", "/v1/reports/charges?comp=Other"), (merchant, "GET", "/v1/ads")),
+        *((merchant, "GET", "/v1/reports/charges?comp=Other"), (merchant, "GET", "/v1/keys")),
     ]:
         assert api.call(method, path).status == 403, path
     assert made["key"] not in json.dumps(cli.rows("META"))

@@ -4,7 +4,7 @@ They are in META so that a store of the first release needs no new table.
 """
 
 import logging
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from datetime import tzinfo
 from typing import Generic
 
@@ -27,6 +27,8 @@ class DefinitionTable(Generic[D]):
         self._zone = zone
         self._prefix = f"{kind.name}:".encode()
         self._reported: set[str] = set()
+        self.before_change: list[Callable[[Mapping[str, D], Mapping[str, D]], None]] = []
+        """Each is given the definitions as they are and as they will be, by id."""
 
     def parse(self, given: Mapping[str, object]) -> D:
         return self.kind.parse(given, self._zone)
@@ -45,6 +47,7 @@ class DefinitionTable(Generic[D]):
     def put(self, items: Collection[D], only: Mapping[str, Container[str]] | None = None) -> None:
         """Write every field, or `only` those named for each id, so that a merge undoes nothing."""
         held = self._rows([item.id for item in items])
+        self._tell_of_change({one.id: one for one in self._readable(held.items())}, items)
         changes = {}
         for item in items:
             key = self._key(item.id)
@@ -57,7 +60,12 @@ class DefinitionTable(Generic[D]):
         self._store.put(META, changes)
 
     def delete(self, item_id: str) -> None:
+        self._tell_of_change(self.get([item_id]), ())
         self._store.delete(META, [self._key(item_id)])
+
+    def _tell_of_change(self, old: Mapping[str, D], new: Collection[D]) -> None:
+        for listener in self.before_change:
+            listener(old, {item.id: item for item in new})
 
     def _key(self, item_id: str) -> bytes:
         return self._prefix + item_id.encode()

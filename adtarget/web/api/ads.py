@@ -1,18 +1,18 @@
 """/v1/ads: the catalogue."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from flask import Response
 from marshmallow import Schema, fields
-from werkzeug.exceptions import NotFound
 
-from adtarget.catalogue import names
+from adtarget.app.keys import MERCHANT
+from adtarget.app.management.ads import AdQuery
 from adtarget.domain import limits, values
-from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields
-from adtarget.domain.errors import Invalid
+from adtarget.domain.ads import AD_FIELDS
+from adtarget.domain.errors import Absent, Invalid
 from adtarget.domain.fields import parse_field
-from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.web.api.approvals import Approval, paused_by
+from adtarget.web.auth import caller, open_to
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
 from adtarget.web.schemas import Answer, Parsed, Query, listed, schema_of
@@ -24,7 +24,8 @@ AdChanges = schema_of("AdChanges", AD_FIELDS)
 
 
 class SavedAd(AdSchema, Answer):  # type: ignore[misc, valid-type]
-    pass
+    approval = fields.Nested(Approval)
+    pausedBy = paused_by()
 
 
 class AdsQuery(Schema):
@@ -38,7 +39,7 @@ class AdsQuery(Schema):
 
 
 class AdPage(Answer):
-    ads = fields.List(fields.Nested(AdSchema), required=True)
+    ads = fields.List(fields.Nested(SavedAd), required=True)
     total = fields.Integer(required=True, metadata={"description": "Matches on all pages."})
 
 
@@ -46,7 +47,6 @@ class TextQuery(Schema):
     q = Parsed(values.text, "The new ad's title and text.")
 
 
-_MAX_SEARCH_RESULTS = 5000
 _query = Query(AdsQuery, lenient=["status"])
 _text_query = Query(TextQuery)
 
@@ -54,64 +54,52 @@ _text_query = Query(TextQuery)
 @routes.get("/v1/ads")
 @routes.query(_query)
 @routes.alt_response(200, schema=AdPage, success=True)
+@open_to(MERCHANT)
 def list_ads() -> Response:
     """List ads, highest adMoney first"""
-    query = _query.load()
-    first, limit = query.pop("offset", 0), query.pop("limit", 100)
-    if not app.follower.loaded:
-        raise StoreUnavailable("the catalogue is not loaded yet")
-    found = find_ads(
-        names.listed_industries(app.catalogue, query.get("industries", ())),
-        _merchant(query.get("merchant")),
-        query.get("words"),
-    )
-    if campaign_id := query.get("campaign"):
-        found = [ad for ad in found if ad.campaign_id == campaign_id]
-    if status := query.get("status"):
-        found = [ad for ad in found if (ad.status or "active") == status]
-    page = [_shown(ad) for ad in found[first : first + limit]]
-    return json_response({"ads": page, "total": len(found)})
+    return json_response(app.ads.page(caller(), AdQuery(**_query.load())))
 
 
 @routes.get("/v1/ads/<id:adId>")
 @routes.alt_response(200, schema=SavedAd, success=True)
+@open_to(MERCHANT)
 def get_ad(adId: str) -> Response:
     """Read an ad"""
-    ad_id = _ad_id(adId)
-    return _ad_response(app.adverts.get([ad_id]).get(ad_id), ad_id)
+    return json_response(app.ads.get(caller(), _ad_id(adId)))
 
 
 @routes.put("/v1/ads/<id:adId>")
 @routes.arguments(AdSchema, example={"adHy": "Furniture", "adMoney": "11.11", "comp": "Taobao"})
 @routes.alt_response(200, schema=SavedAd, success=True, description="Replaced.")
 @routes.alt_response(201, schema=SavedAd, success=True)
+@open_to(MERCHANT)
 def put_ad(given: dict[str, Any], adId: str) -> Response:
     """Create or replace an ad"""
-    ad, new = app.editor.replace(_ad_id(adId, given), given)
-    return json_response(_shown(ad), 201 if new else 200)
+    ad, new = app.ads.replace(caller(), _ad_id(adId, given), given)
+    return json_response(ad, 201 if new else 200)
 
 
 @routes.patch("/v1/ads/<id:adId>")
 @routes.arguments(AdChanges, example={"status": "paused"})
 @routes.alt_response(200, schema=SavedAd, success=True)
+@open_to(MERCHANT)
 def patch_ad(given: dict[str, Any], adId: str) -> Response:
     """Change some of an ad's fields
 
     Fields that you leave out are unchanged, and `null` clears a field.
     """
-    ad_id = _ad_id(adId, given)
-    return _ad_response(app.editor.merge(ad_id, given), ad_id)
+    return json_response(app.ads.merge(caller(), _ad_id(adId, given), given))
 
 
 @routes.delete("/v1/ads/<id:adId>")
 @routes.alt_response(204, success=True)
+@open_to(MERCHANT)
 def delete_ad(adId: str) -> Response:
     """Delete an ad
 
     Its events and its past spend are kept.
     """
-    if not app.editor.delete(_ad_id(adId)):
-        raise no_such_ad(adId)
+    app.ads.delete(caller(), _ad_id(adId))
     return Response(status=204)
 
 
@@ -126,28 +114,8 @@ def suggest_industries() -> Response:
     return json_response({"industries": [{"adHy": name, "score": score} for name, score in scores]})
 
 
-def find_ads(
-    industries: Sequence[str] = (), merchant: str | None = None, words: str | None = None
-) -> Sequence[Ad]:
-    ads = app.catalogue.of_merchant(merchant) if merchant else app.catalogue.ranked()
-    if words:
-        app.search.warn_unless_searchable(words)
-        ads = [ad for ad, _ in app.search.find(words, _MAX_SEARCH_RESULTS)]
-    elif industries:
-        ads = list(app.catalogue.in_industries(industries))
-    if words and (wanted := set(map(str.casefold, industries))):
-        ads = [ad for ad in ads if ad.industry.casefold() in wanted]
-    return [ad for ad in ads if ad.merchant == merchant] if merchant else ads
-
-
-def no_such_ad(ad_id: str) -> NotFound:
-    return NotFound(f'there is no ad "{ad_id}"')
-
-
-def _merchant(given: str | None) -> str | None:
-    if merchant := given and names.merchant_spelling(app.catalogue, given):
-        names.warn_unless_merchant(app.catalogue, merchant)
-    return merchant
+def no_such_ad(ad_id: str) -> Absent:
+    return Absent("ad", ad_id)
 
 
 def _ad_id(in_path: str, body: dict[str, Any] | None = None) -> str:
@@ -155,14 +123,3 @@ def _ad_id(in_path: str, body: dict[str, Any] | None = None) -> str:
     if body and body.get("adId") not in (None, ad_id):
         raise Invalid("adId", "differs from the id in the path", body["adId"])
     return ad_id
-
-
-def _shown(ad: Ad) -> dict[str, Any]:
-    """An ad that takes its merchant from its campaign names it all the same."""
-    return ad_fields(ad) | {"comp": ad.merchant}
-
-
-def _ad_response(ad: Ad | None, ad_id: str) -> Response:
-    if ad is None:
-        raise no_such_ad(ad_id)
-    return json_response(_shown(ad))

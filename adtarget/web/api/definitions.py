@@ -1,13 +1,13 @@
 """/v1/campaigns, /v1/placements, /v1/segments and /v1/merchants, which all work alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from flask import Response
 from marshmallow import Schema, fields
-from werkzeug.exceptions import NotFound
 
-from adtarget.catalogue.definition_editor import DefinitionEditor
+from adtarget.app import keys
+from adtarget.app.management.definitions import DefinitionManager
 from adtarget.domain import limits, values
 from adtarget.domain.campaigns import CAMPAIGN
 from adtarget.domain.definitions import STATUS, Kind
@@ -16,7 +16,8 @@ from adtarget.domain.fields import parse_field
 from adtarget.domain.merchants import MERCHANT
 from adtarget.domain.placements import PLACEMENT
 from adtarget.domain.segments import SEGMENT
-from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.web.api.approvals import paused_by
+from adtarget.web.auth import caller, open_to
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
 from adtarget.web.schemas import Answer, Parsed, Query, schema_of
@@ -42,44 +43,28 @@ class Delivered(Schema):
 class _Views:
     def __init__(self, kind: Kind[Any], query: Query) -> None:
         self._kind = kind
-        self._plural = f"{kind.name}s"
         self._query = query
 
     def list(self) -> Response:
-        wanted = self._query.load()
-        first, limit = wanted.pop("offset", 0), wanted.pop("limit", 100)
-        if not app.follower.loaded:
-            raise StoreUnavailable("the catalogue is not loaded yet")
-        found = [
-            item
-            for item in sorted(self._editor.definitions.all(), key=lambda item: item.id)
-            if all(getattr(item, name).casefold() == v.casefold() for name, v in wanted.items())
-        ]
-        page = self._shown(found[first : first + limit])
-        return json_response({self._plural: page, "total": len(found)})
+        return json_response(self._manager.page(caller(), **self._query.load()))
 
     def get(self, **path: str) -> Response:
-        item_id = self._id(path)
-        return self._answer(self._editor.definitions.table.get([item_id]).get(item_id), item_id)
+        return json_response(self._manager.get(caller(), self._id(path)))
 
     def put(self, given: dict[str, Any], **path: str) -> Response:
-        item, new = self._editor.replace(self._id(path, given), given)
-        return self._answer(item, item.id, 201 if new else 200)
+        item, new = self._manager.replace(caller(), self._id(path, given), given)
+        return json_response(item, 201 if new else 200)
 
     def patch(self, given: dict[str, Any], **path: str) -> Response:
-        item_id = self._id(path, given)
-        return self._answer(self._editor.merge(item_id, given), item_id)
+        return json_response(self._manager.merge(caller(), self._id(path, given), given))
 
     def delete(self, **path: str) -> Response:
-        if not self._editor.delete(item_id := self._id(path)):
-            raise self._not_found(item_id)
+        self._manager.delete(caller(), self._id(path))
         return Response(status=204)
 
     @property
-    def _editor(self) -> DefinitionEditor[Any]:
-        # So that a check of what belongs to a campaign sees what another worker has just stored.
-        app.follower.catch_up()
-        return app.editors[self._plural]
+    def _manager(self) -> DefinitionManager[Any]:
+        return app.definitions[self._kind.name]
 
     def _id(self, path: dict[str, str], body: dict[str, Any] | None = None) -> str:
         name = self._kind.id_field
@@ -87,21 +72,6 @@ class _Views:
         if body and body.get(name) not in (None, item_id):
             raise Invalid(name, "differs from the id in the path", body[name])
         return item_id
-
-    def _answer(self, item: Any, item_id: str, status: int = 200) -> Response:
-        if item is None:
-            raise self._not_found(item_id)
-        return json_response(self._shown([item])[0], status)
-
-    def _not_found(self, item_id: str) -> NotFound:
-        return NotFound(f'there is no {self._kind.name} "{item_id}"')
-
-    def _shown(self, items: Sequence[Any]) -> Sequence[dict[str, Any]]:
-        shown = [self._kind.fields_of(item) for item in items]
-        if self._kind is CAMPAIGN:
-            for answer, delivered in zip(shown, app.analysis.delivered(items), strict=True):
-                answer["delivered"] = delivered
-        return shown
 
 
 def _routes(kind: Kind[Any], about: str, example: dict[str, Any]) -> Routes:
@@ -111,9 +81,10 @@ def _routes(kind: Kind[Any], about: str, example: dict[str, Any]) -> Routes:
     )
     query = Query(CampaignsQuery if is_campaign else PageQuery)
     views = _Views(kind, query)
-    whole = schema_of(title, kind.fields, kind.required, parsed=False)
+    # A campaign's `comp` is not required here, since a merchant's key supplies it.
+    whole = schema_of(title, kind.fields, parsed=False)
     changes = schema_of(f"{title}Changes", kind.fields, parsed=False)
-    more = {"delivered": fields.Nested(Delivered)} if is_campaign else {}
+    more = {"delivered": fields.Nested(Delivered), "pausedBy": paused_by()} if is_campaign else {}
     saved = type(f"Saved{title}", (whole, Answer), more)
     page = Answer.from_dict(
         {f"{name}s": fields.List(fields.Nested(saved)), "total": fields.Integer()},
@@ -131,6 +102,8 @@ def _routes(kind: Kind[Any], about: str, example: dict[str, Any]) -> Routes:
             return view(*arguments, **parameters)
 
         answer.__name__, answer.__doc__ = f"{view.__name__}_{name}", summary
+        if is_campaign or (kind is MERCHANT and view == views.get):
+            answer = open_to(keys.MERCHANT)(answer)
         for step in reversed(steps):
             answer = step(answer)
         routes.route(path, methods=[method])(answer)

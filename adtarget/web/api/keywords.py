@@ -5,12 +5,13 @@ from typing import Any
 import orjson
 from flask import Response
 from marshmallow import fields
-from werkzeug.exceptions import NotFound
 
+from adtarget.app.keys import MERCHANT
 from adtarget.domain import keywords, limits, values, words
 from adtarget.domain.campaigns import Campaign
 from adtarget.domain.errors import Invalid
 from adtarget.domain.warnings import warn
+from adtarget.web.auth import caller, open_to
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
 from adtarget.web.schemas import Answer, Body, Parsed
@@ -34,11 +35,10 @@ class Adopted(Answer):
 @routes.post("/v1/campaigns/<id:campaignId>/adopt-keywords")
 @routes.arguments(Adoption, example={"match": "phrase"})
 @routes.alt_response(200, schema=Adopted, success=True)
+@open_to(MERCHANT)
 def adopt_keywords(given: dict[str, Any], campaignId: str) -> Response:
     """Add its merchant's suggested keywords to a campaign"""
-    campaign = app.catalogue.campaigns.table.get([campaignId]).get(campaignId)
-    if campaign is None:
-        raise NotFound(f'there is no campaign "{campaignId}"')
+    campaign = app.campaigns.read(caller(), campaignId)
     queries = _suggested(campaign, given.get("queries"))
     mark, held = _MARKS[given.get("match", keywords.BROAD)], campaign.keywords
     made = (
@@ -49,7 +49,7 @@ def adopt_keywords(given: dict[str, Any], campaignId: str) -> Response:
     new = tuple(dict.fromkeys(one for one in made if (one.match, one.tokens) not in known))
     if new and not held:
         warn("the campaign had no keywords; it now runs only for queries that match these")
-    app.editors["campaigns"].merge(campaign.id, {"keywords": keywords.shown(held + new)})
+    app.campaigns.merge(caller(), campaign.id, {"keywords": keywords.shown(held + new)})
     app.advisor.adopt_keywords(campaign.merchant, queries)
     return json_response(
         {"adopted": [one.text for one in new], "keywords": keywords.shown(held + new)}

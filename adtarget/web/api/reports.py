@@ -77,10 +77,10 @@ def report(name: str) -> Response:
             del query[field]
             warn(f'the parameter "{parameter}" does not apply to {name}, and was ignored')
     comp = own_merchant(query.get("comp"))
-    if g.api_key.role == MERCHANT:
-        # A warning about its own name would suggest another merchant's.
-        query.pop("comp", None)
-    figures = reports[name](ReportQuery(**query).checked(app.catalogue)._replace(comp=comp))
+    if comp and g.api_key.role == MERCHANT:
+        figures = reports[name](ReportQuery(**query).confined_to(comp, app.catalogue))
+    else:
+        figures = reports[name](ReportQuery(**query).checked(app.catalogue))
     return (
         Response(to_csv(rows_of(figures)), mimetype="text/csv")
         if as_csv

@@ -23,7 +23,8 @@ from adtarget.ingest.ads import AdLoader
 from adtarget.ingest.counts import LoadCounts
 from adtarget.ingest.loading import load
 from adtarget.ingest.records import Options
-from adtarget.web.api.ads import find_ads, no_such_ad
+from adtarget.web.api.ads import no_such_ad
+from adtarget.web.auth import caller
 from adtarget.web.console.forms import Form, text_input
 from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
@@ -122,8 +123,7 @@ def ad() -> Response:
 @routes.post("/ads/status")
 def set_status() -> Response:
     ad_id = parse_field("adId", values.name, request.form["id"])
-    if not app.editor.merge(ad_id, {"status": request.form["status"]}):
-        raise no_such_ad(ad_id)
+    app.ads.merge(caller(), ad_id, {"status": request.form["status"]})
     return redirect_to("ads", q=request.form.get("q"), offset=request.form.get("offset"))
 
 
@@ -159,10 +159,11 @@ def _why_stopped(ad: Ad, account: Account, visit: Visit) -> str | None:
 def _search(words: str) -> Sequence[Ad]:
     """Try the words as an exact id, industry or merchant, and then as a text search."""
     if not words:
-        return find_ads()
+        return app.ads.find()
     if ad := app.catalogue.get(words):
         return [ad]
-    return find_ads(industries=[words]) or find_ads(merchant=words) or find_ads(words=words)
+    find = app.ads.find
+    return find(industries=[words]) or find(merchant=words) or find(words=words)
 
 
 def _stored_values(ad_id: str) -> dict[str, object]:

@@ -9,7 +9,7 @@ from adtarget.domain import values
 from adtarget.domain.fields import parse_field
 from adtarget.reports.advice.advisor import KINDS
 from adtarget.web.api.merchants import suggestions
-from adtarget.web.auth import own_merchant
+from adtarget.web.auth import caller, own_merchant
 from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
@@ -30,6 +30,7 @@ def merchant() -> Response:
 
 @routes.post("/merchant/mark")
 def mark() -> Response:
+    caller().require_writing(only_marks=True)
     form = request.form
     comp = own_merchant(form["comp"]) or ""
     kind = parse_field("kind", values.one_of(*KINDS), form["kind"])

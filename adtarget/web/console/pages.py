@@ -7,9 +7,10 @@ from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
 from adtarget.domain import warnings
-from adtarget.domain.errors import Invalid, Problem
+from adtarget.domain.errors import Problem
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import app
+from adtarget.web.errors import status_of
 
 routes = Blueprint("console", __name__, url_prefix="/console")
 
@@ -49,4 +50,4 @@ def _http_error_page(error: HTTPException) -> Response:
 def _problem_page(error: Problem) -> Response:
     if isinstance(error, StoreUnavailable):
         return render_page("base", 503, problem="The store is away. Try again shortly.")
-    return render_page("base", 422 if isinstance(error, Invalid) else 503, problem=str(error))
+    return render_page("base", status_of(error), problem=str(error))

@@ -17,7 +17,7 @@ from werkzeug.exceptions import Forbidden
 
 from adtarget.app.keys import AD_SERVER, MERCHANT, ApiKey, key_hash
 from adtarget.storage.stores.base import StoreUnavailable
-from adtarget.web.auth import find_key
+from adtarget.web.auth import act_as, find_key
 from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
 from adtarget.web.public.links import public_url
@@ -93,7 +93,7 @@ def _check_access() -> Response | None:
     # The cookie's own age would not do: it starts again whenever the cookie carries a warning.
     if not current_user.is_authenticated or time.time() > session.get("until", 0):
         return redirect_to("sign_in")
-    g.api_key = current_user.api_key
+    act_as(current_user.api_key, "console")
     # The CSRF check reads the body, so the limit has to be raised before it.
     if request.endpoint == "console.upload":
         request.max_content_length = _UPLOAD_BYTES

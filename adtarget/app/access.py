@@ -1,0 +1,65 @@
+"""An API key, and what it may see and do."""
+
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from adtarget.domain import authors
+from adtarget.domain.authors import ADMIN, MERCHANT, Author
+from adtarget.domain.errors import Denied
+
+WRITE, READ = "write", "read"
+MARK = ""
+"""The access of a merchant's key of the first release: it reads, and marks suggestions."""
+
+
+class ApiKey(NamedTuple):
+    id: str
+    role: str
+    comp: str | None = None
+    name: str | None = None
+    created: str | None = None
+    access: str = WRITE
+
+    @property
+    def read_only(self) -> bool:
+        return self.role == MERCHANT and self.access != WRITE
+
+    @property
+    def merchant(self) -> str | None:
+        """The merchant that it is confined to, or None for an admin. Others are denied."""
+        if self.role == MERCHANT and self.comp:
+            return self.comp
+        self.require_admin()
+        return None
+
+    def sees(self, comp: str | None) -> bool:
+        return self.merchant in (None, comp)
+
+    def confine(self, comp: str | None) -> str | None:
+        """The merchant to answer for: `comp`, or the key's own. Any other merchant is denied."""
+        if self.role != MERCHANT:
+            return comp
+        if comp not in (None, self.comp):
+            raise Denied("a merchant's key shows only that merchant's figures")
+        return self.merchant
+
+    def require_admin(self) -> None:
+        if self.role != ADMIN:
+            raise Denied(f"a key with the role {self.role} may not do this")
+
+    def require_writing(self, *, only_marks: bool = False) -> None:
+        if self.read_only and not (only_marks and self.access == MARK):
+            raise Denied("this key is read-only; ask the publisher for one that may write")
+
+    def writing(self) -> AbstractContextManager[None]:
+        """Within the block, changes go into the history under this key."""
+        self.require_writing()
+        return authors.acting(self.author(authors.current().via))
+
+    def author(self, via: str) -> Author:
+        return Author(self.id, self.role, via)
+
+    def to_fields(self) -> dict[str, Any]:
+        fields = self._asdict() | {"readOnly": self.read_only}
+        del fields["access"]
+        return fields

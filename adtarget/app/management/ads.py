@@ -1,0 +1,257 @@
+"""Ads, as an admin or a merchant may read and change them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from adtarget.app.access import ApiKey
+from adtarget.app.management.approvals import Approvals, described
+from adtarget.app.management.ownership import PUBLISHER, Ownership, Pause
+from adtarget.catalogue import names
+from adtarget.catalogue.editor import AdEditor
+from adtarget.catalogue.index import Catalogue
+from adtarget.catalogue.search import Search
+from adtarget.domain import merchant_rules as rules
+from adtarget.domain import values
+from adtarget.domain.ads import Ad, ad_fields
+from adtarget.domain.billing import Account
+from adtarget.domain.errors import Absent, Invalid, Refused
+from adtarget.domain.fields import is_blank, parse_field
+from adtarget.domain.warnings import warn
+from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.storage.sync.follower import FeedFollower
+from adtarget.storage.tables.accounts import Accounts
+from adtarget.storage.tables.approvals import Proposal
+
+Fields = Mapping[str, Any]
+
+_MAX_SEARCH_RESULTS = 5000
+
+
+class AdQuery(NamedTuple):
+    industries: Sequence[str] = ()
+    merchant: str | None = None
+    words: str | None = None
+    campaign: str | None = None
+    status: str | None = None
+    offset: int = 0
+    limit: int = 100
+
+
+class _Held(NamedTuple):
+    """A stored ad, with what is kept about it elsewhere."""
+
+    ad: Ad
+    proposal: Proposal | None = None
+    pause: Pause | None = None
+
+    @property
+    def asked(self) -> dict[str, Any]:
+        """Its fields as its merchant set them, approved or not."""
+        fields = ad_fields(self.ad)
+        if self.pause and self.pause.by == "approval":
+            del fields["status"]
+        return rules.with_creative(fields, self.proposal.creative) if self.proposal else fields
+
+    def shown_to(self, key: ApiKey) -> dict[str, Any]:
+        """Either may send back what it read, and so neither approves nor withdraws anything."""
+        # An ad that takes its merchant from its campaign names it all the same.
+        fields = (self.asked if key.merchant else ad_fields(self.ad)) | {"comp": self.ad.merchant}
+        if self.proposal:
+            fields["approval"] = described(self.ad, self.proposal, self.pause)
+        if self.pause and (key.merchant or self.pause.by != PUBLISHER):
+            fields["pausedBy"] = self.pause.by
+        return fields
+
+
+@dataclass(frozen=True)
+class AdManager:
+    catalogue: Catalogue
+    editor: AdEditor
+    search: Search
+    approvals: Approvals
+    ownership: Ownership
+    campaign_ownership: Ownership
+    accounts: Accounts[Account]
+    follower: FeedFollower
+
+    def get(self, key: ApiKey, ad_id: str) -> dict[str, Any]:
+        return self._visible(key, ad_id).shown_to(key)
+
+    def page(self, key: ApiKey, query: AdQuery) -> dict[str, Any]:
+        """Highest `adMoney` first, or most relevant first."""
+        found = self._matching(key, query)
+        ads = found[query.offset : query.offset + query.limit]
+        try:
+            held = self._with_notes(ads)
+        except StoreUnavailable:
+            if key.merchant:
+                raise
+            warn("the store is away, so what waits for approval is not shown")
+            held = [_Held(ad) for ad in ads]
+        return {"ads": [one.shown_to(key) for one in held], "total": len(found)}
+
+    def find(
+        self, industries: Sequence[str] = (), merchant: str | None = None, words: str | None = None
+    ) -> Sequence[Ad]:
+        """Among all the ads, whoever asks."""
+        own = names.ads_of(self.catalogue, merchant) if merchant else None
+        if words:
+            self.search.warn_unless_searchable(words)
+            ads: Sequence[Ad] = [ad for ad, _ in self.search.find(words, _MAX_SEARCH_RESULTS, own)]
+        elif own is not None:
+            ads = own
+        else:
+            every = self.catalogue.ranked()
+            return list(self.catalogue.in_industries(industries)) if industries else every
+        wanted = set(map(str.casefold, industries))
+        return [ad for ad in ads if not wanted or ad.industry.casefold() in wanted]
+
+    def replace(self, key: ApiKey, ad_id: str, given: Fields) -> tuple[dict[str, Any], bool]:
+        """Returns the ad, and whether it is new."""
+        with key.writing():
+            if comp := key.merchant:
+                held = self._own(key, ad_id)
+                return self._save(comp, ad_id, held, given, whole=True).shown_to(key), not held
+            ad, new = self.editor.replace(ad_id, given)
+            return self._with_notes([ad])[0].shown_to(key), new
+
+    def merge(self, key: ApiKey, ad_id: str, given: Fields) -> dict[str, Any]:
+        with key.writing():
+            if comp := key.merchant:
+                held = self._visible(key, ad_id)
+                return self._save(comp, ad_id, held, given, whole=False).shown_to(key)
+            if (ad := self.editor.merge(ad_id, given)) is None:
+                raise Absent("ad", ad_id)
+            if "status" in given:
+                # Even if it was paused already, the pause is now the publisher's.
+                self.ownership.forget_pause(ad_id)
+            [held] = self._with_notes([ad])
+            if "status" in given and held.proposal and not held.pause:
+                warn(f'the ad "{ad_id}" runs without the creative that has not been approved')
+            return held.shown_to(key)
+
+    def delete(self, key: ApiKey, ad_id: str) -> None:
+        with key.writing():
+            if key.merchant and self.ownership.is_paused_by_publisher(self._visible(key, ad_id).ad):
+                raise Refused("status", f"{rules.PAUSED}, so the ad cannot be deleted")
+            if not self.editor.delete(ad_id):
+                raise Absent("ad", ad_id)
+
+    def _matching(self, key: ApiKey, query: AdQuery) -> Sequence[Ad]:
+        if not self.follower.loaded:
+            raise StoreUnavailable("the catalogue is not loaded yet")
+        merchant = key.confine(query.merchant)
+        if own := key.merchant:
+            ads = names.ads_of(self.catalogue, own)
+            industries = names.listed_own(ads, "industry", query.industries)
+        else:
+            industries = names.listed_industries(self.catalogue, query.industries)
+            if merchant := merchant and names.merchant_spelling(self.catalogue, merchant):
+                names.warn_unless_merchant(self.catalogue, merchant)
+        found = self.find(industries, merchant, query.words)
+        if query.campaign:
+            found = [ad for ad in found if ad.campaign_id == query.campaign]
+        if query.status:
+            pauses = self.ownership.pauses(found) if own else {}
+            waiting = {ad_id for ad_id, pause in pauses.items() if pause.by == "approval"}
+            found = [
+                ad
+                for ad in found
+                if (ad.status == "paused" and ad.id not in waiting) == (query.status == "paused")
+            ]
+        return found
+
+    def _save(
+        self, comp: str, ad_id: str, held: _Held | None, given: Fields, *, whole: bool
+    ) -> _Held:
+        """A merchant's change. Its creative may have to wait, and the rest applies at once."""
+        wanted = self._allowed(comp, ad_id, held, given, whole=whole)
+        if held is None:
+            # Last of the checks, so that a request that is refused anyway tests no id.
+            self.ownership.claim(ad_id, comp, is_used=self._is_used(ad_id, comp))
+        _, proposal, pause = held or _Held(wanted)
+        stored = ad_fields(held.ad) if held else {}
+        fields = ad_fields(wanted)
+        creative, running = rules.creative_of(fields), rules.creative_of(stored)
+        is_new = held is None or bool(pause and pause.unapproved)
+        was_proposed = proposal is not None and proposal.creative == creative
+        waits = (is_new or creative != running) and (was_proposed or self._is_reviewed(comp))
+        if waits:
+            # A new ad is stored paused, with only the field that no ad can be without.
+            fields = rules.with_creative(fields, {"adHy": creative["adHy"]} if is_new else running)
+            fields |= {"status": "paused"} if is_new else {}
+        if fields.get("status") == "paused" and not (pause and pause.by == PUBLISHER):
+            noted = Pause(comp, wanted.status == "paused", unapproved=waits and is_new)
+            if noted != pause:
+                self.ownership.note_pause(ad_id, noted)
+        if held is None:
+            ad, _ = self.editor.replace(ad_id, fields)
+        # Only what differs is written, so that what the publisher changes meanwhile stays.
+        elif merged := self.editor.merge(ad_id, self._differences(stored, fields)):
+            ad = merged
+        else:
+            raise Absent("ad", ad_id)
+        if waits and not was_proposed:
+            self.approvals.propose(ad, creative)
+        elif proposal and not waits:
+            self.approvals.withdraw(ad, proposal)
+        return self._with_notes([ad])[0]
+
+    def _differences(self, stored: Fields, fields: Fields) -> dict[str, Any]:
+        return rules.changed_fields(stored, ad_fields(self.catalogue.adverts.parse(fields)))
+
+    def _allowed(
+        self, comp: str, ad_id: str, held: _Held | None, given: Fields, *, whole: bool
+    ) -> Ad:
+        """The ad as the merchant wants it, if it may have it so."""
+        rules.check_comp(given, comp)
+        self._check_own_campaign(comp, given.get("campaignId"))
+        asked, locks = (held.asked, self._locks(held)) if held else ({}, {})
+        parse = self.catalogue.adverts.parse
+        fields = rules.merged(asked, given, locks, parse, whole=whole)
+        in_campaign = not is_blank(fields.get("campaignId"))
+        wanted = parse(fields | {"adId": ad_id, "comp": asked.get("comp") if in_campaign else comp})
+        rules.check_ad(held.ad if held else None, wanted)
+        return wanted
+
+    def _locks(self, held: _Held) -> rules.Locks:
+        locks = rules.ad_locks(held.ad)
+        if held.pause and held.pause.by == PUBLISHER:
+            locks["status"] = rules.PAUSED
+        if self.campaign_ownership.is_paused_by_publisher(held.ad.campaign):
+            locks["campaignId"] = "cannot be changed while the publisher has the campaign paused"
+        return locks
+
+    def _check_own_campaign(self, comp: str, given: object) -> None:
+        if not is_blank(given):
+            campaign_id = parse_field("campaignId", values.name, given)
+            campaign = self.catalogue.campaigns.get_fresh(campaign_id)
+            if campaign is None or campaign.merchant != comp:
+                raise Invalid("campaignId", "is not a campaign; create it first", campaign_id)
+
+    def _is_used(self, ad_id: str, comp: str) -> bool:
+        """Its account tells of an ad that the first release deleted."""
+        charge = self.accounts.get([ad_id]).get(ad_id, self.accounts.empty).last_charge
+        was_anothers = charge is not None and charge[1].comp not in (None, comp)
+        return was_anothers or bool(self.catalogue.adverts.stored_fields([ad_id]))
+
+    def _is_reviewed(self, comp: str) -> bool:
+        merchant = self.catalogue.merchants.get(comp)
+        return merchant is None or merchant.review
+
+    def _visible(self, key: ApiKey, ad_id: str) -> _Held:
+        if (held := self._own(key, ad_id)) is None:
+            raise Absent("ad", ad_id)
+        return held
+
+    def _own(self, key: ApiKey, ad_id: str) -> _Held | None:
+        if key.merchant:
+            # So that the rules see what the publisher has just stored through another worker.
+            self.follower.catch_up()
+        ad = self.catalogue.adverts.get([ad_id]).get(ad_id)
+        return self._with_notes([ad])[0] if ad and key.sees(ad.merchant) else None
+
+    def _with_notes(self, ads: Collection[Ad]) -> list[_Held]:
+        proposals, pauses = self.approvals.of(ads), self.ownership.pauses(ads)
+        return [_Held(ad, proposals.get(ad.id), pauses.get(ad.id)) for ad in ads]

@@ -1,0 +1,130 @@
+"""Creatives that wait for the publisher. They are kept apart from the ads, so none is served."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from adtarget.app.access import ApiKey
+from adtarget.app.history import History
+from adtarget.app.management.ownership import Ownership, Pause
+from adtarget.catalogue.editor import AdEditor
+from adtarget.catalogue.index import Catalogue
+from adtarget.domain import authors, times, values
+from adtarget.domain.ads import Ad, ad_fields
+from adtarget.domain.errors import Absent, Invalid, Outdated
+from adtarget.domain.fields import parse_field
+from adtarget.domain.merchant_rules import changed_fields, creative_of
+from adtarget.storage.tables.approvals import ApprovalTable, Proposal
+from adtarget.storage.tables.changes import Change
+
+STATES = WAITING, REJECTED = "waiting", "rejected"
+
+
+@dataclass(frozen=True)
+class Approvals:
+    table: ApprovalTable
+    catalogue: Catalogue
+    editor: AdEditor
+    ownership: Ownership
+    history: History
+    clock: times.Clock
+
+    def page(
+        self,
+        key: ApiKey,
+        comp: str | None = None,
+        state: str = WAITING,
+        offset: int = 0,
+        limit: int = 100,
+    ) -> dict[str, Any]:
+        """Oldest first."""
+        comp = key.confine(comp) or key.merchant
+        held = {
+            ad_id: proposal
+            for ad_id, proposal in self.table.all().items()
+            if comp in (None, proposal.comp) and _state_of(proposal) == state
+        }
+        ads = self.catalogue.get_all_fresh(held)
+        ids = [ad.id for ad in ads.values() if ad.merchant == held[ad.id].comp]
+        ids.sort(key=lambda ad_id: (held[ad_id].submitted, ad_id))
+        shown = self.catalogue.adverts.get(ids[offset : offset + limit])
+        pauses = self.ownership.pauses(shown.values())
+        approvals = [
+            {"adId": i, "comp": held[i].comp} | described(shown[i], held[i], pauses.get(i))
+            for i in ids[offset : offset + limit]
+            if i in shown
+        ]
+        return {"approvals": approvals, "total": len(ids)}
+
+    def approve(self, key: ApiKey, ad_id: str, version: str) -> None:
+        ad, proposal = self._reviewed(key, ad_id, version)
+        changes = changed_fields(creative_of(ad_fields(ad)), proposal.creative)
+        pause = self.ownership.pauses([ad]).get(ad_id)
+        if pause and pause.by == "approval":
+            changes["status"] = None
+        with key.writing():
+            self._record("approved", ad, {"version": version})
+            self.editor.merge(ad_id, changes)
+        if pause and pause.by_merchant:
+            self.ownership.note_pause(ad_id, pause.replace(unapproved=False))
+        self.table.remove(ad_id, version)
+
+    def reject(self, key: ApiKey, ad_id: str, version: str, reason: str) -> None:
+        ad, _ = self._reviewed(key, ad_id, version)
+        if not (reason := parse_field("reason", values.text, reason)):
+            raise Invalid("reason", "is required")
+        if not self.table.reject(ad_id, version, reason):
+            raise _outdated(version)
+        with key.writing():
+            self._record("rejected", ad, {"version": version, "reason": reason})
+
+    def of(self, ads: Collection[Ad]) -> dict[str, Proposal]:
+        """An ad that has moved to another merchant leaves its proposal behind."""
+        owners = {ad.id: ad.merchant for ad in ads}
+        held = self.table.get(owners) if owners else {}
+        return {ad_id: one for ad_id, one in held.items() if one.comp == owners[ad_id]}
+
+    def propose(self, ad: Ad, creative: dict[str, Any]) -> None:
+        proposal = Proposal(ad.merchant, creative, self.clock.now())
+        self._record("proposed", ad, creative | {"version": proposal.digest})
+        self.table.put(ad.id, proposal)
+
+    def withdraw(self, ad: Ad, proposal: Proposal) -> None:
+        self._record("withdrawn", ad, {"version": proposal.digest})
+        self.table.remove(ad.id, proposal.digest)
+
+    def before_change(self, old: Mapping[str, Ad], new: Mapping[str, Ad]) -> None:
+        left = [i for i, ad in old.items() if i not in new or new[i].merchant != ad.merchant]
+        if left and authors.current() != authors.RESCAN:
+            self.table.delete(left)
+
+    def _reviewed(self, key: ApiKey, ad_id: str, version: str) -> tuple[Ad, Proposal]:
+        key.require_admin()
+        ads = self.catalogue.adverts.get([ad_id])
+        if (proposal := self.of(ads.values()).get(ad_id)) is None:
+            raise Absent("creative to review for the ad", ad_id)
+        if proposal.digest != version:
+            raise _outdated(version)
+        return ads[ad_id], proposal
+
+    def _record(self, action: str, ad: Ad, after: dict[str, Any]) -> None:
+        self.history.add("ad", [Change(ad.id, action, ad.merchant, after=after)])
+
+
+def described(ad: Ad, proposal: Proposal, pause: Pause | None) -> dict[str, Any]:
+    return {
+        "state": _state_of(proposal),
+        "version": proposal.digest,
+        "submitted": times.iso(proposal.submitted),
+        "proposed": proposal.creative,
+        "running": None if pause and pause.unapproved else creative_of(ad_fields(ad)),
+        "reason": proposal.reason,
+    }
+
+
+def _state_of(proposal: Proposal) -> str:
+    return REJECTED if proposal.reason else WAITING
+
+
+def _outdated(version: str) -> Outdated:
+    return Outdated("version", "is not the one that waits; review the ad again", version)

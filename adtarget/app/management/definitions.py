@@ -1,0 +1,180 @@
+"""Campaigns, placements, segments and merchants, as a key may read and change them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic
+
+from adtarget.app.access import ApiKey
+from adtarget.app.management.ownership import PUBLISHER, Ownership, Pause
+from adtarget.catalogue.definition_editor import DefinitionEditor
+from adtarget.domain import merchant_rules as rules
+from adtarget.domain.campaigns import CAMPAIGN, Campaign
+from adtarget.domain.definitions import D
+from adtarget.domain.errors import Absent, Refused
+from adtarget.domain.merchants import Merchant
+from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.storage.sync.follower import FeedFollower
+
+Fields = Mapping[str, Any]
+
+
+class DefinitionManager(Generic[D]):
+    """For an admin alone. The subclasses let a merchant at its own."""
+
+    def __init__(self, editor: DefinitionEditor[D], follower: FeedFollower) -> None:
+        self.kind = editor.kind
+        self._editor = editor
+        self._follower = follower
+
+    def get(self, key: ApiKey, item_id: str) -> dict[str, Any]:
+        self._follower.catch_up()
+        return self._shown(key, [self._found(item_id, self._visible(key, item_id))])[0]
+
+    def page(self, key: ApiKey, offset: int = 0, limit: int = 100, **wanted: str) -> dict[str, Any]:
+        """By id. `wanted` gives values of attributes, in any letter case."""
+        if not self._follower.loaded:
+            raise StoreUnavailable("the catalogue is not loaded yet")
+        self._follower.catch_up()
+        found = [
+            item
+            for item in sorted(self._listed(key, wanted), key=lambda item: item.id)
+            if all(getattr(item, name).casefold() == v.casefold() for name, v in wanted.items())
+        ]
+        shown = self._shown(key, found[offset : offset + limit])
+        return {f"{self.kind.name}s": shown, "total": len(found)}
+
+    def replace(self, key: ApiKey, item_id: str, given: Fields) -> tuple[dict[str, Any], bool]:
+        """Returns the definition, and whether it is new."""
+        with key.writing():
+            # So that the checks see what another worker has just stored.
+            self._follower.catch_up()
+            item, new = self._replace(key, item_id, given)
+        return self._shown(key, [item])[0], new
+
+    def merge(self, key: ApiKey, item_id: str, given: Fields) -> dict[str, Any]:
+        with key.writing():
+            self._follower.catch_up()
+            item = self._found(item_id, self._merge(key, item_id, given))
+        return self._shown(key, [item])[0]
+
+    def delete(self, key: ApiKey, item_id: str) -> None:
+        with key.writing():
+            self._follower.catch_up()
+            self._check_deleting(key, item_id)
+            if not self._editor.delete(item_id):
+                raise Absent(self.kind.name, item_id)
+
+    def _visible(self, key: ApiKey, item_id: str) -> D | None:
+        key.require_admin()
+        return self._stored(item_id)
+
+    def _listed(self, key: ApiKey, wanted: Mapping[str, str]) -> list[D]:
+        key.require_admin()
+        return self._editor.definitions.all()
+
+    def _replace(self, key: ApiKey, item_id: str, given: Fields) -> tuple[D, bool]:
+        key.require_admin()
+        return self._editor.replace(item_id, given)
+
+    def _merge(self, key: ApiKey, item_id: str, given: Fields) -> D | None:
+        key.require_admin()
+        return self._editor.merge(item_id, given)
+
+    def _check_deleting(self, key: ApiKey, item_id: str) -> None:
+        key.require_admin()
+
+    def _shown(self, key: ApiKey, items: Sequence[D]) -> list[dict[str, Any]]:
+        return [self.kind.fields_of(item) for item in items]
+
+    def _stored(self, item_id: str) -> D | None:
+        return self._editor.definitions.table.get([item_id]).get(item_id)
+
+    def _found(self, item_id: str, item: D | None) -> D:
+        if item is None:
+            raise Absent(self.kind.name, item_id)
+        return item
+
+
+class MerchantManager(DefinitionManager[Merchant]):
+    def _visible(self, key: ApiKey, item_id: str) -> Merchant | None:
+        if key.merchant is None:
+            return self._stored(item_id)
+        return (self._stored(item_id) or Merchant(item_id)) if key.sees(item_id) else None
+
+
+class CampaignManager(DefinitionManager[Campaign]):
+    def __init__(
+        self,
+        editor: DefinitionEditor[Campaign],
+        follower: FeedFollower,
+        ownership: Ownership,
+        delivered: Callable[[Sequence[Campaign]], list[dict[str, Any]]],
+    ) -> None:
+        super().__init__(editor, follower)
+        self._ownership = ownership
+        self._delivered = delivered
+
+    def read(self, key: ApiKey, item_id: str) -> Campaign:
+        return self._found(item_id, self._visible(key, item_id))
+
+    def _visible(self, key: ApiKey, item_id: str) -> Campaign | None:
+        campaign = self._stored(item_id)
+        return campaign if campaign and key.sees(campaign.merchant) else None
+
+    def _listed(self, key: ApiKey, wanted: Mapping[str, str]) -> list[Campaign]:
+        key.confine(wanted.get("merchant"))
+        return [one for one in self._editor.definitions.all() if key.sees(one.merchant)]
+
+    def _replace(self, key: ApiKey, item_id: str, given: Fields) -> tuple[Campaign, bool]:
+        if (comp := key.merchant) is None:
+            return self._editor.replace(item_id, given)
+        held = self._visible(key, item_id)
+        return self._save(comp, item_id, held, given, whole=True), held is None
+
+    def _merge(self, key: ApiKey, item_id: str, given: Fields) -> Campaign | None:
+        if comp := key.merchant:
+            return self._save(comp, item_id, self.read(key, item_id), given, whole=False)
+        campaign = self._editor.merge(item_id, given)
+        if "status" in given:
+            # Even if it was paused already, the pause is now the publisher's.
+            self._ownership.forget_pause(item_id)
+        return campaign
+
+    def _check_deleting(self, key: ApiKey, item_id: str) -> None:
+        if key.merchant:
+            campaign = self.read(key, item_id)
+            if self._ownership.is_paused_by_publisher(campaign):
+                raise Refused("status", f"{rules.PAUSED}, so the campaign cannot be deleted")
+            rules.check_deleting(campaign)
+
+    def _save(
+        self, comp: str, item_id: str, held: Campaign | None, given: Fields, *, whole: bool
+    ) -> Campaign:
+        rules.check_comp(given, comp)
+        table, old = self._editor.definitions.table, held or Campaign(item_id, comp)
+        locks, stored = rules.campaign_locks(old), CAMPAIGN.fields_of(old)
+        if self._ownership.is_paused_by_publisher(old):
+            locks["status"] = rules.PAUSED
+        fields = rules.merged(stored, given, locks, table.parse, whole=whole)
+        new = table.parse(fields | {"campaignId": item_id, "comp": comp})
+        ads = self._editor.catalogue.in_campaign(item_id) if held else ()
+        rules.check_campaign(old, new, any(rules.own_bid_of(ad) is None for ad in ads))
+        if held is None:
+            # Last of the checks, so that a request that is refused anyway tests no id.
+            self._ownership.claim(item_id, comp, is_used=bool(table.stored_fields([item_id])))
+        if new.status == "paused" and old.status != "paused":
+            self._ownership.note_pause(item_id, Pause(comp, by_merchant=True))
+        fields = CAMPAIGN.fields_of(new._replace(created=old.created))
+        if held is None:
+            return self._editor.replace(item_id, fields)[0]
+        # Only what differs is written, so that what the publisher changes meanwhile stays.
+        saved = self._editor.merge(item_id, rules.changed_fields(stored, fields))
+        return self._found(item_id, saved)
+
+    def _shown(self, key: ApiKey, items: Sequence[Campaign]) -> list[dict[str, Any]]:
+        shown, pauses = super()._shown(key, items), self._ownership.pauses(items)
+        for fields, delivered in zip(shown, self._delivered(items), strict=True):
+            fields["delivered"] = delivered
+            pause = pauses.get(fields["campaignId"])
+            if pause and (key.merchant or pause.by != PUBLISHER):
+                fields["pausedBy"] = pause.by
+        return shown

@@ -1,0 +1,83 @@
+"""What a merchant's ad or campaign does not say of itself: who paused it, and whose id it was."""
+
+from collections.abc import Collection, Mapping
+from typing import Protocol
+
+from adtarget.catalogue.index import Catalogue
+from adtarget.domain import authors
+from adtarget.domain.errors import Absent, Refused
+from adtarget.domain.records import Record
+from adtarget.storage.stores.base import Store
+from adtarget.storage.tables.meta import Meta
+
+PUBLISHER = "publisher"
+
+
+class Owned(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def merchant(self) -> str: ...
+
+    @property
+    def status(self) -> str | None: ...
+
+
+class Pause(Record):
+    """Why something is paused, where the publisher did not pause it."""
+
+    comp: str
+    by_merchant: bool = False
+    unapproved: bool = False
+    """It is a new ad, of which no creative has been approved yet."""
+
+    @property
+    def by(self) -> str:
+        return "merchant" if self.by_merchant else "approval" if self.unapproved else PUBLISHER
+
+
+class Ownership:
+    """A pause with no note is the publisher's, so a file or the HBase shell needs to leave none."""
+
+    def __init__(self, store: Store, kind: str, catalogue: Catalogue) -> None:
+        self._kind = kind
+        self._catalogue = catalogue
+        self._pauses = Meta(store, f"pause:{kind}:")
+        self._holders = Meta(store, f"holder:{kind}:")
+
+    def pauses(self, items: Collection[Owned]) -> dict[str, Pause]:
+        """For those that are paused."""
+        paused = {item.id: Pause(item.merchant) for item in items if item.status == "paused"}
+        cells = self._pauses.get(paused) if paused else {}
+        noted = {item_id: Pause.decode(cell) for item_id, cell in cells.items()}
+        return paused | {i: pause for i, pause in noted.items() if pause.comp == paused[i].comp}
+
+    def is_paused_by_publisher(self, item: Owned | None) -> bool:
+        return item is not None and any(p.by == PUBLISHER for p in self.pauses([item]).values())
+
+    def note_pause(self, item_id: str, pause: Pause) -> None:
+        self._pauses.put({item_id: pause.encode()})
+
+    def forget_pause(self, item_id: str) -> None:
+        self._pauses.delete([item_id])
+
+    def claim(self, item_id: str, comp: str, *, is_used: bool) -> None:
+        """Reserve a new id for a merchant. Spend and events go by id, so none passes to another."""
+        ads = self._catalogue.of_merchant(comp)
+        if ads and all(ad.merchant != comp for ad in ads):
+            raise Refused("comp", "is spelled otherwise in the catalogue; ask for a new key", comp)
+        if is_used or self._holders.put_if_absent(item_id, comp.encode()) != comp.encode():
+            raise Absent(self._kind, item_id, " of yours, and that id is not available")
+
+    def before_change(self, old: Mapping[str, Owned], new: Mapping[str, Owned]) -> None:
+        author = authors.current()
+        if author == authors.RESCAN:
+            return
+        if deleted := {i: item.merchant.encode() for i, item in old.items() if i not in new}:
+            self._holders.put(deleted)
+        was, will_be = ({i for i in one if one[i].status == "paused"} for one in (old, new))
+        # A merchant's own pause has just been noted. Any other starts with no note.
+        starting = set() if author.role == authors.MERCHANT else (will_be - was) & old.keys()
+        if outdated := (was - will_be) | starting:
+            self._pauses.delete(outdated)

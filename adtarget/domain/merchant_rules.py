@@ -1,0 +1,137 @@
+"""What a merchant may change in its own ads and campaigns, and what is the publisher's to set."""
+
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from adtarget.domain.ads import Ad
+from adtarget.domain.campaigns import AUCTION, CAMPAIGN, CPC, DAILY, HOUSE, Campaign
+from adtarget.domain.errors import Invalid, Refused
+
+Fields = Mapping[str, Any]
+Locks = dict[str, str]
+"""By field, why the merchant may not change it."""
+
+PAUSED = "cannot be changed while the publisher has it paused"
+
+_PUBLISHERS = "is the publisher's to set"
+_IN_A_DEAL = "is the publisher's to set, except in an auction by the click"
+_NO_BID = "must be above 0, since only the publisher gives clicks away"
+_PUBLISHERS_FIELDS = (
+    *("priority", "pricing", "share", "goal"),
+    *("placements", "segments", "excludedSegments"),
+)
+# These are listed, and not the creative's, so that a field added later needs approval.
+# `adHy` is not here, since the tag prints it under the ad.
+_NOT_CREATIVE = {
+    *("adId", "comp", "campaignId", "adMoney", "budget", "dailyBudget", "dailyCap"),
+    *("status", "start", "end", "countries", "areas", "tags"),
+}
+
+
+def creative_of(fields: Fields) -> dict[str, Any]:
+    """Of an ad's fields, those that a reader sees or is sent to. Lists are as JSON gives them."""
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in fields.items()
+        if name not in _NOT_CREATIVE
+    }
+
+
+def with_creative(fields: Fields, creative: Fields) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name in _NOT_CREATIVE} | dict(creative)
+
+
+def changed_fields(old: Fields, new: Fields) -> dict[str, Any]:
+    """What to merge into `old` to get `new`."""
+    return {name: new.get(name) for name in {**old, **new} if old.get(name) != new.get(name)}
+
+
+def campaign_locks(campaign: Campaign) -> Locks:
+    locks = dict.fromkeys(_PUBLISHERS_FIELDS, _PUBLISHERS)
+    if campaign.priority != AUCTION or campaign.pricing == DAILY:
+        # Longer dates or wider targeting would get more delivery than was paid for.
+        terms = CAMPAIGN.fields.keys() - {"campaignId", "comp", "name", "status", "created"}
+        return dict.fromkeys(terms, "is part of the deal that the publisher set") | locks
+    return locks if _sets_its_own_bids(campaign) else locks | {"price": _IN_A_DEAL}
+
+
+def ad_locks(ad: Ad) -> Locks:
+    if ad.campaign is None or _sets_its_own_bids(ad.campaign):
+        return {}
+    names = ["adMoney", "campaignId"]
+    if ad.priority == HOUSE:
+        names += ["start", "end", "dailyCap", "countries", "areas"]
+    return dict.fromkeys(names, _IN_A_DEAL)
+
+
+def merged(
+    held: Fields, given: Fields, locks: Locks, parse: Callable[[Fields], object], *, whole: bool
+) -> dict[str, Any]:
+    """The fields after a change. A locked one may be sent as it is, and stays if it is left out."""
+    for name in (name for name in given if name in locks and given[name] != held.get(name)):
+        try:
+            is_same = parse({**held, name: given[name]}) == parse(held)
+        except Invalid:
+            is_same = False
+        if not is_same:
+            raise Refused(name, locks[name])
+    kept = {name: value for name, value in held.items() if name in locks or not whole}
+    return kept | {name: value for name, value in given.items() if name not in locks}
+
+
+def check_comp(given: Fields, comp: str) -> None:
+    if str(given.get("comp") or comp).strip().casefold() != comp.casefold():
+        raise Refused("comp", f'must be this key\'s merchant, "{comp}"')
+
+
+def check_campaign(old: Campaign, new: Campaign, has_ad_without_bid: bool) -> None:
+    old_bids, new_bids = ({k for k in one.keywords if k.price is not None} for one in (old, new))
+    if not _sets_its_own_bids(old):
+        if old_bids != new_bids:
+            raise Refused("keywords", f"have a price, which {_IN_A_DEAL}")
+    elif any(not keyword.price for keyword in new_bids - old_bids):
+        raise Refused("keywords", f"have a price that {_NO_BID}")
+    elif new.price == 0 and old.price != 0:
+        raise Refused("price", _NO_BID)
+    elif has_ad_without_bid and _has_bid(old) and not _has_bid(new):
+        raise Refused("price", "is needed by the campaign's ads that have no adMoney")
+    elif has_ad_without_bid and not _has_bid(new) and old.keywords != new.keywords:
+        raise Refused("keywords", "need a price, since the campaign and one of its ads have none")
+
+
+def check_deleting(campaign: Campaign) -> None:
+    """It could be made again without the publisher's terms."""
+    plain = CAMPAIGN.fields_of(Campaign(campaign.id, campaign.merchant))
+    fields = CAMPAIGN.fields_of(campaign)
+    for name in _PUBLISHERS_FIELDS:
+        if fields.get(name) != plain.get(name):
+            raise Refused(name, "was set by the publisher, who alone may delete the campaign")
+
+
+def check_ad(old: Ad | None, new: Ad) -> None:
+    is_joining = old is None or old.campaign_id != new.campaign_id
+    own_bid = own_bid_of(new)
+    if new.campaign and not _sets_its_own_bids(new.campaign):
+        if is_joining and new.priority == HOUSE:
+            raise Refused("campaignId", "is a house campaign, whose ads the publisher chooses")
+        if is_joining and own_bid is not None:
+            raise Refused("adMoney", _IN_A_DEAL)
+    elif is_joining or (old and own_bid_of(old) != own_bid):
+        takes_campaigns_bid = own_bid is None and new.campaign and _has_bid(new.campaign)
+        if not (own_bid or takes_campaigns_bid):
+            raise Refused("adMoney", _NO_BID)
+
+
+def own_bid_of(ad: Ad) -> Decimal | None:
+    return ad.own_terms[0] if ad.own_terms else ad.money
+
+
+def _sets_its_own_bids(campaign: Campaign) -> bool:
+    return campaign.priority == AUCTION and campaign.pricing == CPC
+
+
+def _has_bid(campaign: Campaign) -> bool:
+    """Whether every click on an ad with no `adMoney` has a price."""
+    keywords = campaign.keywords
+    return bool(campaign.price or (keywords and all(keyword.price for keyword in keywords)))

@@ -1,0 +1,203 @@
+"""Every route, with every kind of key, and with the ids of a second merchant."""
+
+import re
+
+import pytest
+
+from tests.support.clients import Api
+from tests.support.site import Site
+
+ADMIN = {"admin"}
+AD_SERVERS = ADMIN | {"ad-server"}
+WRITERS = ADMIN | {"merchant"}
+MARKERS = WRITERS | {"first release"}
+READERS = MARKERS | {"read-only"}
+PUBLIC = READERS | AD_SERVERS | {"no key"}
+
+# A new route needs a line here.
+ACCESS = {
+    **dict.fromkeys(("GET /", "GET /healthz", "GET /readyz", "GET /metrics"), PUBLIC),
+    **dict.fromkeys(("GET /tag.js", "GET /serve", "GET /c/{token}", "GET /i/{token}"), PUBLIC),
+    "GET /v1/push": AD_SERVERS,
+    "POST /v1/decisions": AD_SERVERS,
+    "POST /v1/openrtb": AD_SERVERS,
+    "POST /v1/clicks": AD_SERVERS,
+    "POST /v1/events": AD_SERVERS,
+    "GET /v1/ads/{adId}/related": AD_SERVERS,
+    "GET /v1/ads/{adId}/bought-with": AD_SERVERS,
+    "GET /v1/ads": READERS,
+    "GET /v1/ads/{adId}": READERS,
+    "PUT /v1/ads/{adId}": WRITERS,
+    "PATCH /v1/ads/{adId}": WRITERS,
+    "DELETE /v1/ads/{adId}": WRITERS,
+    "GET /v1/campaigns": READERS,
+    "GET /v1/campaigns/{campaignId}": READERS,
+    "PUT /v1/campaigns/{campaignId}": WRITERS,
+    "PATCH /v1/campaigns/{campaignId}": WRITERS,
+    "DELETE /v1/campaigns/{campaignId}": WRITERS,
+    "POST /v1/campaigns/{campaignId}/adopt-keywords": WRITERS,
+    "GET /v1/merchants": ADMIN,
+    "GET /v1/merchants/{comp}": READERS,
+    "PUT /v1/merchants/{comp}": ADMIN,
+    "PATCH /v1/merchants/{comp}": ADMIN,
+    "DELETE /v1/merchants/{comp}": ADMIN,
+    "GET /v1/merchants/{comp}/products": READERS,
+    "GET /v1/merchants/{comp}/keywords": READERS,
+    "PUT /v1/merchants/{comp}/products/{adId}": MARKERS,
+    "PUT /v1/merchants/{comp}/keywords/{query}": MARKERS,
+    "GET /v1/reports/{name}": READERS,
+    "GET /v1/changes": READERS,
+    "GET /v1/approvals": READERS,
+    "POST /v1/approvals/{adId}/approve": ADMIN,
+    "POST /v1/approvals/{adId}/reject": ADMIN,
+    "GET /v1/keys": ADMIN,
+    "POST /v1/keys": ADMIN,
+    "DELETE /v1/keys/{id}": ADMIN,
+    "GET /v1/industries": ADMIN,
+    "GET /v1/interest": ADMIN,
+    "GET /v1/placements": ADMIN,
+    "GET /v1/segments": ADMIN,
+    **{f"{m} /v1/placements/{{placement}}": ADMIN for m in ("GET", "PUT", "PATCH", "DELETE")},
+    **{f"{m} /v1/segments/{{segment}}": ADMIN for m in ("GET", "PUT", "PATCH", "DELETE")},
+    **{f"{m} /v1/users/{{key}}": ADMIN for m in ("GET", "PATCH", "DELETE")},
+}
+# Where the OpenAPI file's example names a merchant, or would be refused for a field.
+BODIES = {
+    "PUT /v1/ads/{adId}": {"adHy": "Bikes", "adMoney": "2"},
+    "PUT /v1/campaigns/{campaignId}": {"price": "2"},
+    "PATCH /v1/campaigns/{campaignId}": {"price": "2"},
+}
+# Ids are shared by all merchants, so creating a record shows that its id was free.
+CREATING = ("PUT /v1/ads/{adId}", "PUT /v1/campaigns/{campaignId}")
+
+NOW = 1_750_000_000_000
+
+
+def names_of(comp):
+    """By parameter, a value that belongs to that merchant."""
+    own = {name: f"{comp}-{name}" for name in ("adId", "campaignId", "adHy", "q", "query")}
+    return own | {"comp": comp, "id": own["adId"], "campaign": own["campaignId"]}
+
+
+def stock(admin, comp):
+    """A campaign, an ad, a billed click and a creative that waits. Gives the merchant's client."""
+    names, merchant = names_of(comp), admin.with_key(comp=comp)
+    admin.ok("PUT", f"/v1/merchants/{comp}", {"name": f"{comp} Ltd"})
+    admin.campaign(names["campaignId"], comp, ads=[], price="1.50")
+    ad = {"title": names["q"], "campaignId": names["campaignId"]}
+    admin.ad(names["adId"], names["adHy"], None, comp, **ad)
+    assert admin.click(userId=comp, adId=names["adId"], eventId=comp)["billed"]
+    merchant.ok("PATCH", f"/v1/ads/{names['adId']}", {"text": f"{comp} text"})
+    return merchant
+
+
+def operations(api):
+    for path, methods in api.get("/openapi.json")["paths"].items():
+        for method in sorted(methods.keys() - {"parameters"}):
+            yield f"{method.upper()} {path}", methods[method]
+
+
+def call(api, route, operation, names, body=None, **query):
+    method, path = route.split()
+    others = {"name": "delivery", "key": "192.0.2.1"}
+    path = re.sub(r"{(\w+)}", lambda found: (others | names).get(found[1], "x"), path)
+    content = operation.get("requestBody", {}).get("content", {}).get("application/json")
+    body = content and BODIES.get(route, content.get("example", {})) | (body or {})
+    return api.call(method, path, body, **query)
+
+
+def test_every_route_has_its_access_decided(api):
+    documented = {route for route, _ in operations(api)}
+    served = {
+        f"{method} " + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", rule.rule)
+        for rule in api.target.url_map.iter_rules()
+        for method in rule.methods - {"HEAD", "OPTIONS"}
+        if not rule.rule.startswith(("/console", "/docs", "/static", "/openapi.json"))
+    }
+
+    assert documented == served == set(ACCESS)
+
+
+def test_each_key_reaches_the_routes_of_its_role_and_no_others(site):
+    site.first_release_key("old secret", "Velo")
+    admin = site.api
+    clients = {
+        "no key": Api(admin.target, None),
+        "first release": Api(admin.target, "old secret"),
+        "read-only": admin.with_key(comp="Velo", readOnly=True),
+        "ad-server": admin.with_key("ad-server"),
+        "merchant": stock(admin, "Velo"),
+        "admin": admin.with_key("admin"),
+    }
+
+    reached = {route: set() for route in ACCESS}
+    for role, client in clients.items():
+        for route, operation in operations(admin):
+            status = call(client, route, operation, names_of("Velo")).status
+            assert status != 500, (role, route)
+            if status != (401 if role == "no key" else 403):
+                reached[route].add(role)
+
+    assert reached == ACCESS
+
+
+def probes(api):
+    """Calls that name Rival's records in the path, in one parameter, or in the body."""
+    own, rivals = names_of("Velo"), names_of("Rival")
+    # A near miss would draw a "did you mean".
+    misspelt = {name: value + "s" for name, value in rivals.items()}
+    for route, operation in operations(api):
+        if ACCESS[route] is PUBLIC:
+            continue
+        parameters = {one["name"] for one in operation.get("parameters", ())} & rivals.keys()
+        for report in api.app.analysis.reports if "{name}" in route else [None]:
+            ours = own | {"name": report}
+            if not route.startswith("DELETE"):
+                yield route, operation, ours, None, {}
+            for theirs in (rivals, misspelt):
+                for name in set(re.findall(r"{(\w+)}", route)) & theirs.keys():
+                    # One that is refused for its body must not tell whether the id is taken.
+                    refused = {"status": "paused", "end": "never"} if route in CREATING else None
+                    yield route, operation, ours | {name: theirs[name]}, refused, {}
+                for name in sorted(parameters):
+                    yield route, operation, ours, None, {name: theirs[name]}
+                for name in ("comp", "campaignId") if "requestBody" in operation else ():
+                    yield route, operation, ours, {name: theirs[name]}, {}
+
+
+def records_of(admin, comp):
+    paths = ("ads", "campaigns", "approvals", "changes", "reports/charges")
+    lists = [admin.get(f"/v1/{path}", comp=comp) for path in paths]
+    return [*lists, admin.get(f"/v1/merchants/{comp}"), admin.get("/v1/keys")]
+
+
+@pytest.fixture
+def alone(tmp_path):
+    site = Site(tmp_path / "alone").empty()
+    yield site
+    site.close()
+
+
+def test_a_merchant_gets_the_same_answers_whether_or_not_its_rival_exists(site, alone):
+    admin, admin_alone = (one.worker(now=lambda: NOW) for one in (site, alone))
+    clients = stock(admin, "Velo"), stock(admin_alone, "Velo")
+    stock(admin, "Rival")
+    before = records_of(admin, "Rival")
+
+    def seen(client, route, operation, names, body, query):
+        reply = call(client, route, operation, names, body, **query)
+        text = reply.text.replace(client.key_id, "its id")
+        return reply.status, text, reply.headers.getlist("Adtarget-Warning")
+
+    statuses = set()
+    for route, operation, *sent in probes(admin):
+        beside_rival, on_its_own = (seen(client, route, operation, *sent) for client in clients)
+        assert beside_rival == on_its_own, (route, sent)
+        statuses.add(beside_rival[0])
+
+    assert statuses >= {200, 403, 404, 422}
+    for route in CREATING:
+        taken = call(clients[0], route, dict(operations(admin))[route], names_of("Rival"))
+        assert taken.status == 404
+        assert "Rival" not in re.sub(r"Rival-\w+", "", taken.text)
+    assert records_of(admin, "Rival") == before
