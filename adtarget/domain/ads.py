@@ -66,6 +66,12 @@ def _shared_name(value: object) -> str:
     return intern(values.name(value))
 
 
+def _feed_or_none(value: object) -> str | None:
+    """Answers name others too, and may be sent back. Those are not kept with the ad."""
+    pauser = values.one_of(FEED, "merchant", "approval", "publisher")(value)
+    return FEED if pauser == FEED else None
+
+
 _pixels = values.integer(1, 100_000)
 
 AD_FIELDS = {
@@ -96,7 +102,7 @@ AD_FIELDS = {
         "campaign_id", values.name, "Its campaign, which may supply `comp` and `adMoney`."
     ),
     "pausedBy": Field(
-        "paused_by", values.one_of(FEED), "`feed` if its product feed paused it, and may resume it."
+        "paused_by", _feed_or_none, "`feed` if its product feed paused it, and may resume it."
     ),
     "custom": Field(
         "custom",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from adtarget.domain.ads import Ad
+from adtarget.domain.ads import Ad, ad_columns
 from adtarget.domain.campaigns import AUCTION, CAMPAIGN, CPC, DAILY, HOUSE, Campaign
 from adtarget.domain.errors import Invalid, Refused
 
@@ -25,7 +25,7 @@ _PUBLISHERS_FIELDS = (
 # `adHy` is not here, since the tag prints it under the ad.
 _NOT_CREATIVE = {
     *("adId", "comp", "campaignId", "adMoney", "budget", "dailyBudget", "dailyCap"),
-    *("status", "start", "end", "countries", "areas", "tags"),
+    *("status", "pausedBy", "start", "end", "countries", "areas", "tags"),
 }
 
 
@@ -45,6 +45,10 @@ def with_creative(fields: Fields, creative: Fields) -> dict[str, Any]:
 def changed_fields(old: Fields, new: Fields) -> dict[str, Any]:
     """What to merge into `old` to get `new`."""
     return {name: new.get(name) for name in {**old, **new} if old.get(name) != new.get(name)}
+
+
+def changed_columns(old: Ad, new: Ad) -> dict[str, Any]:
+    return changed_fields(ad_columns(old), ad_columns(new))
 
 
 def campaign_locks(campaign: Campaign) -> Locks:

@@ -84,7 +84,11 @@ class Body(Schema):
             return super().load(data, **options)
         if not _ONLY_IN_ANSWERS.isdisjoint(data):
             # Programs read a record, change it and send it back, with whatever the answer held.
-            data = {n: value for n, value in data.items() if n not in _ONLY_IN_ANSWERS}
+            data = {
+                n: value
+                for n, value in data.items()
+                if n in self.fields or n not in _ONLY_IN_ANSWERS
+            }
         wanted = (n for n, f in self.fields.items() if f.required or (f.data_key or n) in data)
         return _schema_with_only(type(self), tuple(wanted)).load(data, **options)
 

@@ -50,6 +50,7 @@ def test_a_new_ad_is_served_only_once_it_is_approved(api, cli, velo):
         "width": 300,
         "height": 250,
         "adHy": "Cheap pills",
+        "custom": {"price": "9"},
     }.items(),
 )
 def test_a_changed_creative_waits_while_the_rest_applies_at_once(api, velo, field, value):
@@ -145,3 +146,24 @@ def test_creatives_are_reviewed_by_command(site, cli, velo):
     assert "Dead link" in cli("approvals", "list", "--rejected").stdout
     cli("approvals", "approve", "bike", one["version"])
     assert served(site.worker()) == ["Old"]
+
+
+def test_a_merchants_batch_obeys_the_same_rules(api, velo):
+    api.ad("bike", comp="Velo", custom={"brand": "Velo", "price": "9", "sale": "yes"}, **BIKE)
+    api.ad("held", comp="Velo", status="paused")
+    ads = [
+        {"adId": "bike", "adMoney": "0.90", "custom": {"price": "8", "sale": None}},
+        {"adId": "lock"} | BIKE,
+        {"adId": "held", "status": "active"},
+        {"adId": "free"} | BIKE | {"adMoney": "0"},
+        BIKE,
+    ]
+
+    first, again = (velo.ok("POST", "/v1/ads", {"ads": ads}) for _ in range(2))
+
+    assert (first["stored"], again["stored"], again["duplicate"]) == (2, 0, 2)
+    assert [one["error"].split()[0] for one in first["rejected"]] == ["status", "adMoney", "adId"]
+    assert (served(api, "adMoney"), served(api, "custom")[0]["price"]) == (["0.90"], "9")
+    velo.ok("DELETE", "/v1/ads/lock")
+    review(api)
+    assert served(api, "custom") == [{"brand": "Velo", "price": "8"}]

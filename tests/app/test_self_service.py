@@ -137,6 +137,18 @@ def test_a_pause_from_a_file_is_the_publishers_and_holds_the_campaigns_ads(site,
     assert velo.ok("PUT", "/v1/ads/autumn", BIKE)["campaignId"] == "autumn"
 
 
+def test_a_merchant_takes_over_its_feeds_pause_but_cannot_hand_it_the_publishers(api, velo):
+    api.ad("gone", comp="Velo", status="paused", pausedBy="feed")
+    api.ad("banned", comp="Velo", status="paused")
+
+    for ad_id, change, pauser in [
+        ("gone", {"budget": "5"}, "feed"),
+        ("gone", {"status": "paused"}, "merchant"),
+        ("banned", {"status": "paused", "pausedBy": "feed"}, "publisher"),
+    ]:
+        assert velo.ok("PATCH", f"/v1/ads/{ad_id}", change)["pausedBy"] == pauser
+
+
 def test_the_id_of_another_merchants_deleted_record_is_not_passed_on(api, velo):
     api.campaign("theirs", comp="Rival", price="7.77")
     api.campaign("mine", price="1")

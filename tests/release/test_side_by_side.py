@@ -72,6 +72,9 @@ def servers(versions, tmp_path):
 
 def test_the_release_and_the_current_code_bill_each_click_once(versions, servers):
     old, new = servers
+    merchant = new.with_key(comp="Taobao")
+    merchant.ok("PUT", "/v1/ads/unapproved", {"adHy": "open", "adMoney": "9"})
+    assert Api(old.target, merchant.key).delivered() == {}
     old.ad("open", adHy="open", adMoney="0.37", url="https://shop.example/open")
     new.ad("budgeted", adHy="budgeted", adMoney="1.25", budget="12.50", url="https://shop.example/")
     eventually(lambda: all(len(api.push(ip="192.0.2.1").ids) == 2 for api in servers))

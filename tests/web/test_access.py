@@ -26,6 +26,7 @@ ACCESS = {
     "GET /v1/ads/{adId}/related": AD_SERVERS,
     "GET /v1/ads/{adId}/bought-with": AD_SERVERS,
     "GET /v1/ads": READERS,
+    "POST /v1/ads": WRITERS,
     "GET /v1/ads/{adId}": READERS,
     "PUT /v1/ads/{adId}": WRITERS,
     "PATCH /v1/ads/{adId}": WRITERS,
@@ -63,6 +64,7 @@ ACCESS = {
 }
 # Where the OpenAPI file's example names a merchant, or would be refused for a field.
 BODIES = {
+    "POST /v1/ads": {"ads": [{"adId": "new", "adHy": "Bikes", "adMoney": "2"}]},
     "PUT /v1/ads/{adId}": {"adHy": "Bikes", "adMoney": "2"},
     "PUT /v1/campaigns/{campaignId}": {"price": "2"},
     "PATCH /v1/campaigns/{campaignId}": {"price": "2"},
@@ -161,6 +163,9 @@ def probes(api):
                     yield route, operation, ours | {name: theirs[name]}, refused, {}
                 for name in sorted(parameters):
                     yield route, operation, ours, None, {name: theirs[name]}
+                if route == "POST /v1/ads":
+                    ads = [{"adId": "new", name: theirs[name]} for name in ("comp", "campaignId")]
+                    yield route, operation, ours, {"ads": [*ads, {"adId": theirs["adId"]}]}, {}
                 for name in ("comp", "campaignId") if "requestBody" in operation else ():
                     yield route, operation, ours, {name: theirs[name]}, {}
 
@@ -200,4 +205,6 @@ def test_a_merchant_gets_the_same_answers_whether_or_not_its_rival_exists(site, 
         taken = call(clients[0], route, dict(operations(admin))[route], names_of("Rival"))
         assert taken.status == 404
         assert "Rival" not in re.sub(r"Rival-\w+", "", taken.text)
+    batch = [{"adId": "Rival-adId"} | BODIES["PUT /v1/ads/{adId}"]]
+    assert len(clients[0].ok("POST", "/v1/ads", {"ads": batch})["rejected"]) == 1
     assert records_of(admin, "Rival") == before

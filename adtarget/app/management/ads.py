@@ -13,7 +13,7 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.catalogue.search import Search
 from adtarget.domain import merchant_rules as rules
 from adtarget.domain import values
-from adtarget.domain.ads import Ad, ad_fields
+from adtarget.domain.ads import Ad, ad_columns, ad_fields, as_ad_changes
 from adtarget.domain.billing import Account
 from adtarget.domain.errors import Absent, Invalid, Refused
 from adtarget.domain.fields import is_blank, parse_field
@@ -131,6 +131,14 @@ class AdManager:
                 warn(f'the ad "{ad_id}" runs without the creative that has not been approved')
             return held.shown_to(key)
 
+    def merge_or_create(self, key: ApiKey, ad_id: str, given: Fields) -> bool:
+        """One ad of a merchant's batch. Returns whether it changed anything."""
+        comp = key.merchant
+        assert comp, "an admin's batch is merged as a file is"
+        with key.writing():
+            held = self._own(key, ad_id)
+            return self._save(comp, ad_id, held, given, whole=held is None) != held
+
     def delete(self, key: ApiKey, ad_id: str) -> None:
         with key.writing():
             if key.merchant and self.ownership.is_paused_by_publisher(self._visible(key, ad_id).ad):
@@ -171,9 +179,9 @@ class AdManager:
             # Last of the checks, so that a request that is refused anyway tests no id.
             self.ownership.claim(ad_id, comp, is_used=self._is_used(ad_id, comp))
         _, proposal, pause = held or _Held(wanted)
-        stored = ad_fields(held.ad) if held else {}
         fields = ad_fields(wanted)
-        creative, running = rules.creative_of(fields), rules.creative_of(stored)
+        creative = rules.creative_of(fields)
+        running = rules.creative_of(ad_fields(held.ad)) if held else {}
         is_new = held is None or bool(pause and pause.unapproved)
         was_proposed = proposal is not None and proposal.creative == creative
         waits = (is_new or creative != running) and (was_proposed or self._is_reviewed(comp))
@@ -181,25 +189,26 @@ class AdManager:
             # A new ad is stored paused, with only the field that no ad can be without.
             fields = rules.with_creative(fields, {"adHy": creative["adHy"]} if is_new else running)
             fields |= {"status": "paused"} if is_new else {}
-        if fields.get("status") == "paused" and not (pause and pause.by == PUBLISHER):
+        is_paused_by_other = wanted.paused_by or (pause and pause.by == PUBLISHER)
+        if fields.get("status") == "paused" and not is_paused_by_other:
             noted = Pause(comp, wanted.status == "paused", unapproved=waits and is_new)
             if noted != pause:
                 self.ownership.note_pause(ad_id, noted)
-        if held is None:
-            ad, _ = self.editor.replace(ad_id, fields)
-        # Only what differs is written, so that what the publisher changes meanwhile stays.
-        elif merged := self.editor.merge(ad_id, self._differences(stored, fields)):
-            ad = merged
-        else:
-            raise Absent("ad", ad_id)
+        ad = self._write(ad_id, held, fields)
         if waits and not was_proposed:
             self.approvals.propose(ad, creative)
         elif proposal and not waits:
             self.approvals.withdraw(ad, proposal)
         return self._with_notes([ad])[0]
 
-    def _differences(self, stored: Fields, fields: Fields) -> dict[str, Any]:
-        return rules.changed_fields(stored, ad_fields(self.catalogue.adverts.parse(fields)))
+    def _write(self, ad_id: str, held: _Held | None, fields: Fields) -> Ad:
+        if held is None:
+            return self.editor.replace(ad_id, fields)[0]
+        # Only what differs is written, so that what the publisher changes meanwhile stays.
+        changes = rules.changed_columns(held.ad, self.catalogue.adverts.parse(fields))
+        if (ad := self.editor.merge(ad_id, changes)) is None:
+            raise Absent("ad", ad_id)
+        return ad
 
     def _allowed(
         self, comp: str, ad_id: str, held: _Held | None, given: Fields, *, whole: bool
@@ -207,8 +216,12 @@ class AdManager:
         """The ad as the merchant wants it, if it may have it so."""
         rules.check_comp(given, comp)
         self._check_own_campaign(comp, given.get("campaignId"))
-        asked, locks = (held.asked, self._locks(held)) if held else ({}, {})
         parse = self.catalogue.adverts.parse
+        asked, locks = (ad_columns(parse(held.asked)), self._locks(held)) if held else ({}, {})
+        given = as_ad_changes(given)
+        if "pausedBy" in given and given["pausedBy"] != asked.get("pausedBy"):
+            # Otherwise it could have its feed resume what the publisher has paused.
+            given = {**given, "pausedBy": None}
         fields = rules.merged(asked, given, locks, parse, whole=whole)
         in_campaign = not is_blank(fields.get("campaignId"))
         wanted = parse(fields | {"adId": ad_id, "comp": asked.get("comp") if in_campaign else comp})

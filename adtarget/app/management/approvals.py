@@ -13,7 +13,7 @@ from adtarget.domain import authors, times, values
 from adtarget.domain.ads import Ad, ad_fields
 from adtarget.domain.errors import Absent, Invalid, Outdated
 from adtarget.domain.fields import parse_field
-from adtarget.domain.merchant_rules import changed_fields, creative_of
+from adtarget.domain.merchant_rules import changed_columns, creative_of, with_creative
 from adtarget.storage.tables.approvals import ApprovalTable, Proposal
 from adtarget.storage.tables.changes import Change
 
@@ -58,7 +58,8 @@ class Approvals:
 
     def approve(self, key: ApiKey, ad_id: str, version: str) -> None:
         ad, proposal = self._reviewed(key, ad_id, version)
-        changes = changed_fields(creative_of(ad_fields(ad)), proposal.creative)
+        approved = self.catalogue.adverts.parse(with_creative(ad_fields(ad), proposal.creative))
+        changes = changed_columns(ad, approved)
         pause = self.ownership.pauses([ad]).get(ad_id)
         if pause and pause.by == "approval":
             changes["status"] = None

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import authors
+from adtarget.domain.ads import Ad
 from adtarget.domain.errors import Absent, Refused
 from adtarget.domain.records import Record
 from adtarget.storage.stores.base import Store
@@ -47,8 +48,12 @@ class Ownership:
         self._holders = Meta(store, f"holder:{kind}:")
 
     def pauses(self, items: Collection[Owned]) -> dict[str, Pause]:
-        """For those that are paused."""
-        paused = {item.id: Pause(item.merchant) for item in items if item.status == "paused"}
+        """For those that are paused, except by a product feed, which the ad itself notes."""
+        paused = {
+            item.id: Pause(item.merchant)
+            for item in items
+            if item.status == "paused" and not (isinstance(item, Ad) and item.paused_by)
+        }
         cells = self._pauses.get(paused) if paused else {}
         noted = {item_id: Pause.decode(cell) for item_id, cell in cells.items()}
         return paused | {i: pause for i, pause in noted.items() if pause.comp == paused[i].comp}
