@@ -47,6 +47,12 @@ ACCESS = {
     "PUT /v1/merchants/{comp}/products/{adId}": MARKERS,
     "PUT /v1/merchants/{comp}/keywords/{query}": MARKERS,
     "GET /v1/reports/{name}": READERS,
+    "POST /v1/conversions": WRITERS | AD_SERVERS,
+    "GET /v1/invoices": READERS,
+    "GET /v1/invoices/{number}": READERS,
+    "POST /v1/invoices": ADMIN,
+    "GET /v1/merchants/{comp}/credit": READERS,
+    "POST /v1/merchants/{comp}/credit": ADMIN,
     "GET /v1/changes": READERS,
     "GET /v1/approvals": READERS,
     "POST /v1/approvals/{adId}/approve": ADMIN,
@@ -101,7 +107,7 @@ def operations(api):
 
 def call(api, route, operation, names, body=None, **query):
     method, path = route.split()
-    others = {"name": "delivery", "key": "192.0.2.1"}
+    others = {"name": "delivery", "key": "192.0.2.1", "number": "1"}
     path = re.sub(r"{(\w+)}", lambda found: (others | names).get(found[1], "x"), path)
     content = operation.get("requestBody", {}).get("content", {}).get("application/json")
     body = content and BODIES.get(route, content.get("example", {})) | (body or {})
@@ -208,3 +214,21 @@ def test_a_merchant_gets_the_same_answers_whether_or_not_its_rival_exists(site, 
     batch = [{"adId": "Rival-adId"} | BODIES["PUT /v1/ads/{adId}"]]
     assert len(clients[0].ok("POST", "/v1/ads", {"ads": batch})["rejected"]) == 1
     assert records_of(admin, "Rival") == before
+
+
+def test_a_rivals_invoice_and_click_read_as_absent_ones(site):
+    june = site.worker(now=lambda: NOW)
+    velo, rival = stock(june, "Velo"), stock(june, "Rival")
+    june.ok("PATCH", "/v1/ads/Rival-adId", {"url": "https://rival.example/?c={clickId}"})
+    link = june.link(ip="11.11.11.1", adHy="Rival-adHy")
+    click_id = june.open(link).headers["Location"].partition("?c=")[2]
+    closed = site.api.ok("POST", "/v1/invoices", {"month": "2025-06"})["invoices"]
+    numbers = {invoice["comp"]: invoice["number"] for invoice in closed}
+
+    def same(*replies):
+        return {(reply.status, reply.text) for reply in replies} == {(404, replies[0].text)}
+
+    assert [one["comp"] for one in velo.get("/v1/invoices")["invoices"]] == ["Velo"]
+    assert same(*(velo.call("GET", f"/v1/invoices/{n}") for n in (numbers["Rival"], 999)))
+    assert same(*(velo.call("POST", "/v1/conversions", {"clickId": i}) for i in (click_id, "0")))
+    assert rival.call("POST", "/v1/conversions", {"clickId": click_id}).status == 201
