@@ -38,7 +38,7 @@ def test_every_route_warns_of_an_unknown_parameter(api):
 
     for rule in api.target.url_map.iter_rules():
         for method in rule.methods - {"HEAD", "OPTIONS"}:
-            path = re.sub("<[^>]+>", "x", rule.rule) + "?colour=red"
+            path = re.sub("<[^>]+>", "1", rule.rule) + "?colour=red"
             answer = browser.open(path, method=method, headers=headers)
             assert '"colour" is not known' in answer.headers[HEADER], path
             if answer.is_json and rule.rule != "/openapi.json":
