@@ -13,6 +13,8 @@ from adtarget.app.keys import TOPIC as KEYS
 from adtarget.app.keys import Keys, key_hash
 from adtarget.app.management.approvals import Approvals
 from adtarget.app.management.ownership import Ownership
+from adtarget.app.sign_outs import TOPIC as SIGN_OUTS
+from adtarget.app.sign_outs import SignOuts
 from adtarget.billing.biller import Biller, ClickRule
 from adtarget.billing.books import ads_book, campaigns_book, merchants_book
 from adtarget.billing.campaign_spend import TOPIC as CAMPAIGN_SPEND
@@ -125,6 +127,7 @@ class Core:
         self.secrets = Secrets(Meta(store, "secret:"), settings.secret)
         self.history = History(ChangeTable(store), clock)
         self.keys = Keys(KeyTable(store), self.feed, catalogue, self.history, clock)
+        self.sign_outs = SignOuts(Meta(store, "signed-out:"), self.feed)
         self.erasures = ErasureFilter(
             Meta(store, "erased:"), self.secrets, clock, settings.retention_days
         )
@@ -166,6 +169,7 @@ class Core:
         """For commands that touch visitors and have no need of the ads."""
         topics: dict[str, follower.Topic] = privacy | {
             KEYS: self.keys,
+            SIGN_OUTS: self.sign_outs,
             FEEDBACK: self.feedback,
             index.TOPIC: self.spending,
             CAMPAIGN_SPEND: self.campaign_spend,

@@ -46,6 +46,13 @@ class Credit:
         """As far as this worker knows. It may be too high while there is plenty."""
         return self._paid.get(merchant, ZERO) - self._spent.get(merchant, ZERO)
 
+    def balances(self, merchants: Collection[str]) -> dict[str, tuple[Decimal, MerchantAccount]]:
+        """What each has left, as the store has it, with the account of what it has spent."""
+        paid = {name: _sum(cell) for name, cell in self._payments.get(merchants).items()}
+        stored = self.book.accounts.get(merchants)
+        accounts = {name: stored.get(name, self.book.accounts.empty) for name in merchants}
+        return {name: (paid.get(name, ZERO) - one.total, one) for name, one in accounts.items()}
+
     def applies_to(self, stored: StoredEvent) -> bool:
         merchant = self._catalogue.merchants.get(self.book.owner_of(stored))
         return bool(merchant and merchant.prepaid)

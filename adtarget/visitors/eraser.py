@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from adtarget.domain import times
 from adtarget.domain.events import rows_of, without_visitor
@@ -15,6 +16,17 @@ from adtarget.storage.tables.users import Users
 from adtarget.visitors.erasure_filter import TOPIC, ErasureFilter
 
 _BATCH = 2000
+
+
+class Erasure(NamedTuple):
+    """What erasing a visitor would remove, as far as their row remembers it."""
+
+    events: dict[str, int]
+    """How many recent ones of each type."""
+    attributes: list[str]
+    segments: list[str]
+    users: list[str]
+    """Those who were signed in at this address, and would lose their events from it."""
 
 
 class Eraser:
@@ -36,6 +48,21 @@ class Eraser:
         self._feed = feed
         self._clock = clock
         self._also_purge = also_purge
+
+    def preview(self, key: str) -> Erasure | None:
+        """None if they have no row. A visitor who was only ever shown ads may have none."""
+        history = self._users.get([key]).get(key) or History()
+        if history == History():
+            return None
+        actions = {kind: list(history.recent(kind)) for kind in history.actions}
+        users = {action.other for recent in actions.values() for action in recent}
+        users = users.union(*history.users.values(), (e[2] for e in history.attributes.values()))
+        return Erasure(
+            {kind: len(recent) for kind, recent in actions.items() if recent},
+            [name for name in history.attributes if history.attribute(name)],
+            sorted(history.segments),
+            [] if is_user(key) else sorted(filter(None, users)),
+        )
 
     def erase(self, key: str) -> None:
         history = self._users.get([key]).get(key) or History()

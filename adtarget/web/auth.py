@@ -79,13 +79,17 @@ def require_admin() -> None:
     caller().require_admin()
 
 
-def _authorise() -> None:
-    if not request.path.startswith("/v1/"):
-        return
-    act_as(api_key := authenticate(), "api")
+def check_role(api_key: ApiKey) -> None:
+    """Deny the request unless its view is `open_to` the key, and the key may write if it does."""
     if api_key.role != ADMIN and request.endpoint:
         view = current_app.view_functions[request.endpoint]
         if api_key.role not in getattr(view, "roles", ()):
-            require_admin()
+            api_key.require_admin()
         if request.method not in _READING:
             api_key.require_writing(only_marks=getattr(view, "only_marks", False))
+
+
+def _authorise() -> None:
+    if request.path.startswith("/v1/"):
+        act_as(api_key := authenticate(), "api")
+        check_role(api_key)

@@ -160,7 +160,7 @@ def test_a_session_ends_twelve_hours_after_signing_in(embedded):
         page = client.post("/console/visitor/erase?x=1", data=form, follow_redirects=True)
         assert "is not known" in page.text
     with time_machine.travel(started + 12.1 * 3600):
-        assert client.get("/console/ads").location == "/console/sign-in"
+        assert client.get("/console/ads").location == "/console/sign-in?next=/console/ads"
 
 
 def test_signing_out_needs_the_token_of_this_session(embedded):
@@ -170,7 +170,7 @@ def test_signing_out_needs_the_token_of_this_session(embedded):
 
     assert client.post("/console/sign-out", data={"token": earlier}).status_code == 403
     assert client.post("/console/sign-out", data={"token": csrf_token(client)}).status_code == 303
-    assert client.get("/console/ads").location == "/console/sign-in"
+    assert client.get("/console/ads").location == "/console/sign-in?next=/console/ads"
 
 
 def test_the_cookie_is_for_the_console_alone(embedded):

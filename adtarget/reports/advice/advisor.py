@@ -60,6 +60,24 @@ class Advisor:
             self._feedback.mark(merchant, kind, {item: Mark(status, sources[item])})
         return item in sources
 
+    def undo(self, merchant: str, kind: str, item: str) -> None:
+        """If a build has left the item out since it was dismissed, the next one may suggest it."""
+        if item in (self._feedback.of(merchant, kind) or {}):
+            self._feedback.unmark(merchant, kind, item)
+
+    def listed(self, merchant: str, kind: str, status: str, exact: bool) -> list[dict[str, Any]]:
+        """Those that are `new`, `adopted` or `dismissed`.
+
+        One that is marked and is no longer offered has only its id.
+        """
+        list_key, id_field = KINDS[kind]
+        offered = orjson.loads(self.answer(merchant, kind, exact))[list_key]
+        if status == "new":
+            return [entry for entry in offered if "status" not in entry]
+        by_id = {entry[id_field]: entry for entry in offered}
+        marks = (self._feedback.of(merchant, kind) or {}).items()
+        return [by_id.get(item, {id_field: item}) for item, mark in marks if mark.status == status]
+
     def adopt_keywords(self, merchant: str, queries: Iterable[str]) -> None:
         self._feedback.mark(
             merchant, "keywords", dict.fromkeys(queries, Mark("adopted", "keyword"))

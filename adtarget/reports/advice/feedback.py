@@ -37,16 +37,26 @@ class Feedback:
         return {marked[:3] for marked in self.every() if marked[3].status == "dismissed"}
 
     def mark(self, merchant: str, kind: str, marks: Mapping[str, Mark]) -> None:
-        cells = {orjson.dumps([merchant, kind, i]).decode(): m.encode() for i, m in marks.items()}
+        cells = {_name(merchant, kind, item): mark.encode() for item, mark in marks.items()}
         self._meta.put(cells)
         self.update(cells)
         wait_for_workers(self._feed, self._feed.publish(TOPIC, cells))
+
+    def unmark(self, merchant: str, kind: str, item: str) -> None:
+        self._meta.delete([_name(merchant, kind, item)])
+        self.reload()
+        # With no ids, every worker reloads: `update` only ever adds marks.
+        wait_for_workers(self._feed, self._feed.publish(TOPIC))
 
     def reload(self) -> None:
         self._marks = _merged({}, self._meta.all())
 
     def update(self, ids: Collection[str]) -> None:
         self._marks = _merged(self._marks, self._meta.get(ids))
+
+
+def _name(merchant: str, kind: str, item: str) -> str:
+    return orjson.dumps([merchant, kind, item]).decode()
 
 
 def _merged(

@@ -5,11 +5,12 @@ from flask import request
 from werkzeug import Response
 from werkzeug.exceptions import NotFound
 
+from adtarget.app.keys import MERCHANT
 from adtarget.domain import values
 from adtarget.domain.fields import parse_field
 from adtarget.reports.advice.advisor import KINDS
 from adtarget.web.api.merchants import suggestions
-from adtarget.web.auth import caller, own_merchant
+from adtarget.web.auth import open_to, own_merchant
 from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
@@ -17,6 +18,7 @@ from adtarget.web.parameters import takes
 
 @routes.get("/merchant")
 @takes("comp")
+@open_to(MERCHANT)
 def merchant() -> Response:
     comp = own_merchant(request.args.get("comp", "").strip() or None)
     if not comp:
@@ -29,8 +31,8 @@ def merchant() -> Response:
 
 
 @routes.post("/merchant/mark")
+@open_to(MERCHANT, only_marks=True)
 def mark() -> Response:
-    caller().require_writing(only_marks=True)
     form = request.form
     comp = own_merchant(form["comp"]) or ""
     kind = parse_field("kind", values.one_of(*KINDS), form["kind"])

@@ -5,24 +5,27 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from hashlib import sha256
+from secrets import token_hex
 from typing import cast
+from urllib.parse import quote, unquote
 
-from flask import Flask, Request, current_app, g, request, session, url_for
+from flask import Flask, Request, current_app, redirect, request, session, url_for
 from flask.blueprints import BlueprintSetupState
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from flask_wtf.csrf import CSRFError, CSRFProtect, generate_csrf
 from werkzeug import Response
-from werkzeug.exceptions import Forbidden
+from werkzeug.exceptions import Forbidden, HTTPException, NotFound
 
 from adtarget.app.keys import AD_SERVER, MERCHANT, ApiKey, key_hash
+from adtarget.domain import times
 from adtarget.storage.stores.base import StoreUnavailable
-from adtarget.web.auth import act_as, find_key
+from adtarget.web.auth import act_as, check_role, find_key, open_to
 from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.context import app
+from adtarget.web.parameters import takes
 from adtarget.web.public.links import public_url
 
-_MERCHANT_VIEWS = ("console.merchant", "console.mark", "console.sign_out")
 _UPLOAD_BYTES = 32 * 1024 * 1024
 _SESSION = timedelta(hours=12)
 
@@ -87,12 +90,15 @@ def _check_access() -> Response | None:
     site = request.headers.get("Sec-Fetch-Site", "none")
     if request.method == "POST" and site not in ("same-origin", "none"):
         raise Forbidden("The form was sent from another site.")
+    if request.path.endswith("/"):
+        return redirect(_address(request.script_root + request.path.rstrip("/"), _query()), 308)
     if request.endpoint == "console.sign_in":
         return None
     _require_secret()
-    # The cookie's own age would not do: it starts again whenever the cookie carries a warning.
-    if not current_user.is_authenticated or time.time() > session.get("until", 0):
-        return redirect_to("sign_in")
+    if not _is_signed_in():
+        is_a_link = request.method == "GET" and request.endpoint != "console.overview"
+        wanted = _address(request.path, _query()) if is_a_link else None
+        return redirect(url_for("console.sign_in", next=wanted), 303)
     act_as(current_user.api_key, "console")
     # The CSRF check reads the body, so the limit has to be raised before it.
     if request.endpoint == "console.upload":
@@ -102,14 +108,29 @@ def _check_access() -> Response | None:
     except CSRFError:
         message = "The form is out of date, or from another site. Reload it and try again."
         raise Forbidden(message) from None
-    if g.api_key.role == MERCHANT and request.endpoint not in _MERCHANT_VIEWS:
-        if request.endpoint == "console.overview":
-            return redirect_to("merchant")
-        raise Forbidden("A merchant's key shows only that merchant's page.")
+    if current_user.api_key.role == MERCHANT and request.endpoint == "console.overview":
+        return redirect_to("merchant")
+    if request.endpoint != "console.sign_out":  # A read-only key may post this one form.
+        check_role(current_user.api_key)
     return None
 
 
+def _is_signed_in() -> bool:
+    # The cookie's own age would not do: it starts again whenever the cookie carries a warning.
+    is_current = time.time() <= session.get("until", 0) and "id" in session
+    return is_current and current_user.is_authenticated and session["id"] not in app.sign_outs
+
+
+@routes.route("/", methods=["GET", "POST"])
+@routes.route("/<id:path>", methods=["GET", "POST"])
+@open_to(MERCHANT)
+def no_such_page(path: str = "") -> Response:
+    """Without a route, a mistyped address would get the API's JSON."""
+    raise NotFound("There is no such page.")
+
+
 @routes.route("/sign-in", methods=["GET", "POST"])
+@takes("next")
 def sign_in() -> Response:
     if request.method == "POST":
         return signed_in(request.form.get("key", ""))
@@ -117,21 +138,47 @@ def sign_in() -> Response:
 
 
 @routes.post("/sign-out")
+@open_to(MERCHANT)
 def sign_out() -> Response:
-    session.clear()
+    session_id, expiry = session["id"], int(session["until"] * times.SECOND)
+    session.clear()  # First, so that this browser is signed out even if the store is away.
+    app.sign_outs.add(session_id, expiry)
     return redirect_to("sign_in")
 
 
 def signed_in(key: str) -> Response:
-    """Start a session and redirect to the key's first page, or show the sign-in form again."""
+    """Start a session and go to `next` or the key's first page, or show the form again."""
     if (user := _find_user(key_hash(key.strip()))) is None:
         return render_page("sign_in", 401, problem="That is not an admin's or a merchant's key.")
     _require_secret()
     session.clear()  # So that the previous session's CSRF token stops working.
     login_user(user)
+    session["id"] = token_hex(16)
     session["until"] = time.time() + _SESSION.total_seconds()
     generate_csrf()  # Now, so that pages opened at once share one token.
+    if page := _console_page(request.args.get("next", "")):
+        return redirect(page, 303)
     return redirect_to("merchant" if user.api_key.role == MERCHANT else "overview")
+
+
+def _console_page(wanted: str) -> str | None:
+    """Anyone can write `next`, so the address is built anew from the console's own routes."""
+    path, _, query = wanted.partition("?")
+    try:
+        endpoint, values = current_app.url_map.bind("").match(unquote(path))
+    except HTTPException:
+        return None
+    if not endpoint.startswith("console.") or endpoint == "console.no_such_page":
+        return None
+    return _address(unquote(url_for(endpoint, **values)), query)
+
+
+def _query() -> str:
+    return request.query_string.decode(errors="replace")
+
+
+def _address(path: str, query: str) -> str:
+    return quote(path) + (query and "?" + quote(query, safe="=&%+:,/"))
 
 
 def _require_secret() -> None:

@@ -1,0 +1,99 @@
+"""What needs someone's attention. No rule here reads the ledger, or goes through the ads."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+from adtarget.app.access import ApiKey
+from adtarget.app.core import Core
+from adtarget.app.management.approvals import REJECTED, WAITING
+from adtarget.billing.pacer import Limit
+from adtarget.domain.billing import ZERO, schedule_refusal
+from adtarget.domain.campaigns import Campaign
+
+KINDS = ("build", "credit", WAITING, REJECTED, "behind", "noAds", "budget")
+"""The most pressing first."""
+
+_BEHIND = 0.9
+_TOO_EARLY_TO_TELL = 0.05
+_NEARLY_SPENT = 0.9
+_DAYS = 7
+
+
+class Concern(NamedTuple):
+    kind: str
+    subject: str | None = None
+    """The campaign's id, or for `credit` the merchant."""
+    limit: str | None = None
+    """For `behind` and `budget`: `goal`, `budget`, `monthlyBudget` or `dailyBudget`."""
+    share: float = 0
+    """What is used: of the line for `behind`, and of the whole for `budget`."""
+    count: int = 0
+    """How many creatives, or days of credit. For `build`, when it failed."""
+    left: Decimal = ZERO
+    """Of the credit."""
+
+
+def concerns(core: Core, key: ApiKey, comp: str | None = None) -> list[Concern]:
+    """Those of one merchant, or with none those of the publisher."""
+    comp, now = key.confine(comp), core.clock.now()
+    found = list(_of_credit(core, comp))
+    for campaign in core.catalogue.campaigns.all():
+        if comp in (None, campaign.merchant) and not schedule_refusal(campaign, now):
+            found += _of_campaign(core, campaign, now)
+    for state in (WAITING, REJECTED) if comp else (WAITING,):
+        if total := core.approvals.page(key, comp, state, limit=0)["total"]:
+            found.append(Concern(state, count=total))
+    if not comp and (builds := core.builds.last()).failed > builds.succeeded:
+        found.append(Concern("build", count=builds.failed))
+    return sorted(found, key=_urgency)
+
+
+def _urgency(one: Concern) -> tuple[int, float, int, str]:
+    share = -one.share if one.kind == "budget" else one.share
+    return KINDS.index(one.kind), share, one.count, one.subject or ""
+
+
+def _of_campaign(core: Core, campaign: Campaign, now: int) -> Iterator[Concern]:
+    if not core.catalogue.in_campaign(campaign.id):
+        yield Concern("noAds", campaign.id)
+        return
+    account, today = core.campaign_spend.account_of(campaign.id), core.clock.day(now)
+    # One whose budget ran out long ago is no longer news.
+    spent_lately = max(account.days, default="") >= str(
+        date.fromisoformat(today) - timedelta(_DAYS)
+    )
+    for limit in core.pacer.limits(campaign, account, today):
+        line = core.pacer.line(limit, campaign, now)
+        if _is_behind(limit, line):
+            yield Concern("behind", campaign.id, limit.name, limit.used / line)
+        elif spent_lately and _runs_out(limit, line):
+            yield Concern("budget", campaign.id, limit.name, limit.used / limit.amount)
+
+
+def _is_behind(limit: Limit, line: float) -> bool:
+    """Only a goal, or a budget with an end, is meant to be used up. The others are ceilings."""
+    is_owed = limit.name in ("goal", "budget") and None not in (limit.start, limit.end)
+    return is_owed and line > limit.amount * _TOO_EARLY_TO_TELL and limit.used < line * _BEHIND
+
+
+def _runs_out(limit: Limit, line: float) -> bool:
+    """A budget that is nearly spent when its period is nearly over is as it should be."""
+    is_early = limit.end is None or line < limit.used * _NEARLY_SPENT
+    return limit.name != "goal" and is_early and limit.used >= limit.amount * _NEARLY_SPENT > 0
+
+
+def _of_credit(core: Core, comp: str | None) -> Iterator[Concern]:
+    """Credit that will not last a week, at the daily rate of this month or the last."""
+    prepaid = [
+        one.id
+        for one in core.catalogue.merchants.all()
+        if one.prepaid and one.status == "active" and comp in (None, one.id)
+    ]
+    today = date.fromisoformat(core.clock.day(core.clock.now()))
+    month_ends = today, today - timedelta(today.day)
+    for merchant, (left, account) in core.credit.balances(prepaid).items():
+        daily = max(account.days.get(f"{end:%Y-%m}", ZERO) / end.day for end in month_ends)
+        if left <= daily * _DAYS:
+            yield Concern("credit", merchant, count=int(left / daily) if left > 0 else 0, left=left)
