@@ -1,13 +1,11 @@
 """Searching, editing, pausing and uploading ads."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import orjson
-from flask import request
-from flask_wtf.file import FileField, FileRequired
+from flask import request, url_for
 from werkzeug import Response
-from wtforms import SelectField, StringField
-from wtforms.validators import AnyOf
 
 from adtarget.decision.campaign_rules import running_refusal
 from adtarget.decision.filters import merchant
@@ -25,8 +23,10 @@ from adtarget.ingest.loading import load
 from adtarget.ingest.records import Options
 from adtarget.web.api.ads import no_such_ad
 from adtarget.web.auth import caller
-from adtarget.web.console.forms import Form, text_input
-from adtarget.web.console.pages import redirect_to, render_page, routes
+from adtarget.web.console.forms import Section, form_of
+from adtarget.web.console.inputs import File, Text
+from adtarget.web.console.listing import Action, Badge, Column, Filter, Listing
+from adtarget.web.console.pages import done, redirect_back, redirect_to, routes
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
 
@@ -45,60 +45,53 @@ _CAMPAIGN_STOPPED_LABELS = {
     "goal": "Campaign delivered",
     "hours": "Outside campaign hours",
 }
-_FIELD_LABELS = {
-    "adId": "Id",
-    "adHy": "Industry",
-    "adMoney": "Profit a click",
-    "comp": "Merchant",
-    "url": "Landing page",
-    "dailyBudget": "Daily budget",
-    "dailyCap": "Daily cap",
-    "campaignId": "Campaign",
-    "pausedBy": "Paused by",
-    "custom": "Custom fields",
-}
-_ENCODINGS = ["utf-8", "gbk", "cp1252", "utf-16"]
-
-_ad_inputs = {
-    name: SelectField("Status", choices=["active", "paused"])
-    if name == "status"
-    else text_input(field, _FIELD_LABELS.get(name, name.capitalize()), name in ("adId", "adHy"))
-    for name, field in AD_FIELDS.items()
-}
-AdForm: type[Form] = type("AdForm", (Form,), _ad_inputs)
+AdForm = form_of(fields=AD_FIELDS)
+UploadForm = form_of(
+    Section("File", file=File("File"), encoding=Text("Encoding"), sheet=Text("Sheet"))
+)
 
 
-class UploadForm(Form):
-    file = FileField("File", [FileRequired("is required")])
-    encoding = SelectField(
-        "Encoding",
-        [AnyOf(_ENCODINGS, "must be one of %(values)s")],
-        choices=_ENCODINGS,
-        default="utf-8",
-        validate_choice=False,
-    )
-    sheet = StringField("Sheet", description="In a workbook. By default, the first with ads.")
+def _with_state(ads: Sequence[Ad]) -> list[dict[str, Any]]:
+    accounts, visit = app.accounts.get([ad.id for ad in ads]), app.decider.visit(AdRequest())
+    rows = []
+    for ad in ads:
+        account = accounts.get(ad.id, Account())
+        stopped = _why_stopped(ad, account, visit)
+        state = Badge(stopped) if stopped else Badge("Running", "good")
+        rows.append(ad._asdict() | {"spent": account.total, "state": state})
+    return rows
+
+
+_ADS = Listing(
+    "ads",
+    [
+        Column(
+            "id",
+            "Ad",
+            link=lambda row: url_for("console.ad", id=row["id"]),
+            note=lambda row: row["title"],
+        ),
+        Column("merchant", "Merchant", on_phone=False),
+        Column("money", "Price a click", "price"),
+        Column("spent", "Spent", "money", sort=False),
+        Column("state", "State", "badge", sort=False),
+    ],
+    search=lambda ad: f"{ad.id} {ad.title or ''} {ad.merchant} {ad.industry}",
+    filters=[Filter("comp", "Merchant", keeps=lambda ad, name: ad.merchant == name)],
+    details=_with_state,
+    actions=[
+        Action("Pause", "set_status", "status", "paused"),
+        Action("Resume", "set_status", "status", "active"),
+    ],
+    row_id=lambda row: row["id"],
+    empty="Create one, or upload a file of them.",
+)
 
 
 @routes.get("/ads")
-@takes("q", "offset", "saved")
+@takes(*_ADS.parameters, "saved")
 def ads() -> Response:
-    words = request.args.get("q", "").strip()
-    offset = max(0, request.args.get("offset", 0, int))
-    found = _search(words)
-    shown = found[offset : offset + _PAGE_SIZE]
-    accounts, visit = app.accounts.get([ad.id for ad in shown]), app.decider.visit(AdRequest())
-    return render_page(
-        "ads",
-        ads=shown,
-        accounts=accounts,
-        today=visit.day,
-        stopped={ad.id: _why_stopped(ad, accounts.get(ad.id, Account()), visit) for ad in shown},
-        total=len(found),
-        offset=offset,
-        page_size=_PAGE_SIZE,
-        words=words,
-    )
+    return _ADS.page(app.catalogue.ranked(), "ads")
 
 
 @routes.route("/ad", methods=["GET", "POST"])
@@ -109,32 +102,34 @@ def ad() -> Response:
     if request.method != "POST":
         return AdForm(data=_stored_values(ad_id) if ad_id else None).render("ad", ad_id=ad_id)
     form = AdForm()
-    try:
+    with form.catching():
         saved_id = ad_id or parse_field("adId", values.name, form.adId.data or "")
         if not ad_id and app.adverts.stored_fields([saved_id]):
             raise Invalid("adId", "is taken by another ad")
-        app.editor.replace(saved_id, form.data)
-    except Invalid as error:
-        form.add_error(error)
-        return form.render("ad", ad_id=ad_id)
-    return redirect_to("ads", q=saved_id, saved=1)
+        app.editor.replace(saved_id, form.values())
+        done("Saved.")
+        return redirect_to("ads", q=saved_id)
+    return form.render("ad", ad_id=ad_id)
 
 
 @routes.post("/ads/status")
 def set_status() -> Response:
-    ad_id = parse_field("adId", values.name, request.form["id"])
-    app.ads.merge(caller(), ad_id, {"status": request.form["status"]})
-    return redirect_to("ads", q=request.form.get("q"), offset=request.form.get("offset"))
+    for ad_id in request.form.getlist("id"):
+        app.ads.merge(caller(), ad_id, {"status": request.form["status"]})
+    return redirect_back("ads")
 
 
 @routes.route("/ads/upload", methods=["GET", "POST"])
 def upload() -> Response:
     form = UploadForm()
-    if not form.validate_on_submit():
+    if "file" not in request.files:
         return form.render("upload")
     # The form's default is no choice of the user's, so it gives way to a byte-order mark.
-    encoding = None if form.encoding.data == form.encoding.default else form.encoding.data
-    file, options = form.file.data, Options(app.settings, encoding=encoding, sheet=form.sheet.data)
+    encoding = None if form.encoding.data in ("", "utf-8") else form.encoding.data
+    file, options = (
+        request.files["file"],
+        Options(app.settings, encoding=encoding, sheet=form.sheet.data),
+    )
     loader, counts = AdLoader(app.catalogue, app.feed), LoadCounts()
     try:
         with sources.reading(file.stream, file.filename, loader.schema, options) as reading:
@@ -156,21 +151,8 @@ def _why_stopped(ad: Ad, account: Account, visit: Visit) -> str | None:
     return _CAMPAIGN_STOPPED_LABELS.get(rule or "")
 
 
-def _search(words: str) -> Sequence[Ad]:
-    """Try the words as an exact id, industry or merchant, and then as a text search."""
-    if not words:
-        return app.ads.find()
-    if ad := app.catalogue.get(words):
-        return [ad]
-    find = app.ads.find
-    return find(industries=[words]) or find(merchant=words) or find(words=words)
-
-
 def _stored_values(ad_id: str) -> dict[str, object]:
     """The ad's fields as the form shows them, with each list as one line of text."""
     if (ad := app.adverts.get([ad_id]).get(ad_id)) is None:
         raise no_such_ad(ad_id)
-    return {
-        name: values.names_as_text(value) if isinstance(value, tuple) else value
-        for name, value in ad_fields(ad).items()
-    } | {"custom": orjson.dumps(dict(ad.custom)).decode() if ad.custom else None}
+    return ad_fields(ad) | {"custom": orjson.dumps(dict(ad.custom)).decode() if ad.custom else None}

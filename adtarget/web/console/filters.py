@@ -1,23 +1,76 @@
-"""Template filters that format numbers for people."""
+"""Template filters that format values for people, in the publisher's currency and zone."""
 
+from collections.abc import Callable
+from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
 
-from babel.numbers import format_decimal
+from babel.numbers import format_currency
 
 from adtarget.domain import times
 from adtarget.web.console.pages import routes
 from adtarget.web.context import app
 
-
-@routes.app_template_filter()
-def money(amount: Decimal | str) -> str:
-    """At least two decimals, and never rounded: 1,234.50 or 0.000125."""
-    return format_decimal(amount, "#,##0.00", locale="en", decimal_quantization=False)
+_CENT = Decimal("0.01")
+# A day short of the last that `datetime` holds, so that it exists in every zone.
+_LAST_SECOND = 253_402_214_399
 
 
 @routes.app_template_filter()
-def number(count: int) -> str:
-    return f"{count:,}"
+def money(amount: Decimal | str | float) -> str:
+    """A sum, rounded as in $1,234.50, unless it is under a cent."""
+    exact = Decimal(str(amount))
+    if abs(exact) < _CENT:
+        return price(round(exact, 6))
+    return format_currency(exact, app.settings.currency, locale="en")
+
+
+@routes.app_template_filter()
+def price(amount: Decimal | str) -> str:
+    """Never rounded: $0.50 or $0.123456."""
+    return format_currency(amount, app.settings.currency, locale="en", decimal_quantization=False)
+
+
+@routes.app_template_filter()
+def number(count: float) -> str:
+    return f"{count:,}" if isinstance(count, int) else f"{count:,.2f}".removesuffix(".00")
+
+
+@routes.app_template_filter()
+def counted(count: int, noun: str) -> str:
+    """As in "1 ad" and "1,200 ads"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@routes.app_template_filter()
+def sentence(message: str) -> str:
+    """A message from the rest of the product, which begins in lower case and has no full stop."""
+    return message[:1].upper() + message[1:] + ("" if message.endswith((".", "?")) else ".")
+
+
+def local(moment: int | str) -> datetime:
+    """Takes milliseconds, or a time as the API writes it."""
+    zone = app.clock.zone
+    milliseconds = moment if isinstance(moment, int) else times.parse_time(moment, zone)
+    return datetime.fromtimestamp(min(milliseconds // times.SECOND, _LAST_SECOND), zone)
+
+
+@routes.app_template_filter()
+def day(value: int | str | date) -> str:
+    """A day, or the local day of a time: 3 Jun 2025."""
+    shown = value if isinstance(value, date) else local(value)
+    return f"{shown.day} {shown:%b %Y}"
+
+
+@routes.app_template_filter()
+def time(moment: int | str) -> str:
+    """3 Jun 2025, 14:05."""
+    return f"{day(moment)}, {local(moment):%H:%M}"
+
+
+@routes.app_template_global()
+def zone_name() -> str:
+    return str(app.clock.zone)
 
 
 @routes.app_template_filter()
@@ -34,5 +87,20 @@ def duration(seconds: float) -> str:
 
 
 @routes.app_template_filter()
-def age(time: int) -> str:
-    return duration(max(0, app.clock.now() - time) / times.SECOND)
+def age(moment: int) -> str:
+    return duration(max(0, app.clock.now() - moment) / times.SECOND)
+
+
+_FORMATS: dict[str, Callable[[Any], str]] = {
+    one.__name__: one for one in (money, price, number, percent, day, time)
+}
+
+
+@routes.app_template_filter()
+def formatted(value: object, kind: str) -> str:
+    """`kind` names one of the filters above. Under any other, the value is shown as text."""
+    if value is None or value == "":
+        return ""
+    if isinstance(value, list | tuple):
+        return ", ".join(formatted(item, kind) for item in value)
+    return _FORMATS.get(kind, str)(value)
