@@ -52,7 +52,7 @@ def fill(home: Path, events: int) -> None:
     app = App(Settings(home))
     stream = islice(sessions(events, events // 10), events)
     while batch := list(islice(stream, 20_000)):
-        app.ledger.mark_days(event.time for event in batch)
+        app.ledger.marks.mark(event.time for event in batch)
         app.ledger.append_from_file(batch, [None] * len(batch), lambda event: event)
     app.close()
 

@@ -13,6 +13,8 @@ hypothesis.settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
+    # Shrinking a failure that builds a whole site takes minutes.
+    phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate],
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")

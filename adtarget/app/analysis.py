@@ -34,12 +34,7 @@ class Analysis:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._delivered = delivery = Delivery(
-            core.ledger,
-            core.erasures,
-            core.catalogue,
-            core.former_owners,
-            core.clock,
-            core.settings.currency,
+            core.rollups.events, core.rollups, core.catalogue, core.clock, core.settings.currency
         )
         self.reports: dict[str, Callable[[ReportQuery], Report]] = {
             "delivery": self._delivery,

@@ -72,6 +72,7 @@ class BackgroundJobs:
             )
         scheduler.repeat("following click rates", rates.follow, FOLLOW_SECONDS, share=0.05)
         scheduler.repeat("reading click rates", rates.reload, pause=300, share=0.01)
+        scheduler.repeat("preparing for reports", core.rollups.warm_up, pause=10)
         scheduler.repeat("learning traffic", self._learn_traffic, pause=60, share=0.01)
 
     def _keep_campaigns_current(self, scheduler: Scheduler) -> None:
@@ -92,6 +93,7 @@ class BackgroundJobs:
             ("sweeping", core.sweep.run, 10, 0.2),
             ("looking for jumps in clicks", partial(warn_of_click_jumps, core.figures), 60, 1),
             ("folding click counts", core.tallies.fold, 300, 0.01),
+            ("rolling up", partial(core.rollups.refresh, most_days=3), 10, 0.25),
             ("pruning", self._prune, 600, 0.01),
         ):
             scheduler.repeat(name, self._on_leader(work), pause, share)

@@ -54,6 +54,8 @@ from adtarget.domain.times import DAY, Clock
 from adtarget.reports.advice.advisor import Advisor
 from adtarget.reports.advice.feedback import TOPIC as FEEDBACK
 from adtarget.reports.advice.feedback import Feedback
+from adtarget.reports.facts import DeliveredEvents
+from adtarget.reports.rollups import Rollups
 from adtarget.storage.secrets import TOPIC as SECRETS
 from adtarget.storage.secrets import Secrets
 from adtarget.storage.stores.base import Store
@@ -136,6 +138,11 @@ class Core:
         self.tallies = Tallies(sketches, clock)
         self.click_rates = CurrentRates(self.tallies, clock, settings.click_rate)
         self.figures = LiveFigures(sketches, self.erasures, clock)
+
+        delivered = DeliveredEvents(
+            self.ledger, self.erasures, catalogue, self.former_owners, clock
+        )
+        self.rollups = Rollups(settings.home / "rollups", Meta(store, "rollups"), delivered)
 
         self.spending = Spending(catalogue, self.accounts)
         self.editor = AdEditor(self.feed, catalogue, self.spending)

@@ -21,6 +21,7 @@ def preload(core: Core) -> None:
     places.country_codes()
     crawlers.flag_for("Mozilla/5.0")  # The first call compiles the crawlers' patterns.
     devices.device_of("unknown")  # It matches no system, so every system's pattern is compiled.
+    core.rollups.warm_up()
     settings = core.settings
     strategies = {settings.strategy, *dict(settings.experiment)}
     if settings.preload or strategies & {"best", "text"}:

@@ -68,7 +68,7 @@ class Biller:
         stored = self.ledger.get([key]).get(key) if key else None
         if stored is None or not stored.bill.amount:
             raise Problem("there is no such charge; see the ids in: adtarget report charges")
-        self.ledger.mark_days([stored.event.time])
+        self.ledger.marks.mark([stored.event.time])
         stored = self._with_refunds(self.ads.void(stored)[1])
         self.feed.publish(TOPIC, [stored.event.ad_id or ""])
         if campaign_id := self.campaigns.owner_of(stored):

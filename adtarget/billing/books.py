@@ -80,6 +80,7 @@ class Book(Generic[A]):
         events = self._ledger.get(list({*charges, *filter(None, [also])}))
         for key in charges.keys() & events.keys():
             if charges[key] not in self.charges_of(events[key]):
+                self._ledger.marks.mark([events[key].event.time])
                 events[key] = self._copied(events[key], charges[key])
         return events
 

@@ -45,6 +45,9 @@ class CommissionBiller:
             strategy=clicked.strategy,
             arm=clicked.arm,
         )
-        self.ledger.mark_days([event.time])
+        self.ledger.marks.mark([event.time])
         stored = self.ledger.append_live(event, click.deal, lambda same: same, token_hex(4))
+        self.ledger.marks.mark(
+            [stored.event.time]
+        )  # A retry finds it at the time of the first try.
         return self.biller.bill(IncomingEvent(event), stored)

@@ -22,6 +22,7 @@ def check(repair: bool, as_json: bool) -> None:
     if repair:
         app.eraser.purge()
         app.prune_counts()
+        app.rollups.discard()
         app.analysis.refresh_archive()
     app.analysis.warn_of_trouble()
     found = app.checker.check(repair)

@@ -1,91 +1,22 @@
-"""The delivery and charges reports. Both scan the ledger, so they are exact and current."""
+"""The reports of delivery, search terms, orders and charges. All are exact and current."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
-from adtarget.domain.billing import FREE, ZERO, Deal, money_text
+from adtarget.domain.billing import ZERO, money_text
 from adtarget.domain.errors import shorten
-from adtarget.domain.events import CONVERSION, INVALID_CLICKS, NOT_A_PERSON
 from adtarget.domain.orders import Earning
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.warnings import warn
+from adtarget.reports.facts import GROUPS, DeliveredEvents, Fact
 from adtarget.reports.intervals import difference, wilson
 from adtarget.reports.query import Report, ReportQuery
-from adtarget.storage.tables.former_owners import FormerOwners, Tenure
-from adtarget.storage.tables.ledger import Ledger
-from adtarget.visitors.erasure_filter import ErasureFilter
-
-_DELIVERED = ("click", "impression", CONVERSION)
-
-
-@dataclass(slots=True)
-class _Totals:
-    impressions: int = 0
-    clicks: int = 0
-    valid_clicks: int = 0
-    """The clicks that count toward the click rate: by a person, and not repeats or floods."""
-    billed: int = 0
-    spend: Decimal = ZERO
-    unbilled: Counter[str] = field(default_factory=Counter)
-    unbilled_impressions: Counter[str] = field(default_factory=Counter)
-    impression_spend: Decimal = ZERO
-    conversions: int = 0
-    revenue: Decimal = ZERO
-    unbilled_conversions: Counter[str] = field(default_factory=Counter)
-
-    def add(self, stored: StoredEvent) -> None:
-        count, reason = stored.occurrences, stored.why_unbilled
-        by_a_person = stored.event.flag not in NOT_A_PERSON
-        if stored.event.type == "impression":
-            self.impressions += count * by_a_person
-            if reason is None:
-                self.impression_spend += Decimal(stored.bill.amount or 0)
-            elif not by_a_person or (stored.is_billable and reason != FREE):
-                self.unbilled_impressions[reason] += count
-            return
-        if stored.event.type == CONVERSION:
-            if reason:
-                self.unbilled_conversions[reason] += 1
-            else:
-                self.spend += Decimal(stored.bill.amount or 0)
-            return
-        for earning in (stored.orders or {}).values():
-            self.conversions += earning.conversions
-            self.revenue += earning.revenue
-        self.clicks += count
-        if reason:
-            self.unbilled[reason] += count
-        else:
-            self.billed += 1
-            self.spend += Decimal(stored.bill.amount or 0)
-        self.valid_clicks += by_a_person and reason not in INVALID_CLICKS
-
-    def figures(self) -> Report:
-        spend = self.spend + _tidied(self.impression_spend)
-        return {
-            "impressions": self.impressions,
-            "clicks": self.clicks,
-            "billedClicks": self.billed,
-            "clickRate": round(self.valid_clicks / self.impressions, 6)
-            if self.impressions
-            else None,
-            "spend": format(spend, "f"),
-            "unbilled": dict(sorted(self.unbilled.items())),
-            "unbilledImpressions": dict(sorted(self.unbilled_impressions.items())),
-            "conversions": self.conversions,
-            "revenue": money_text(self.revenue),
-            "roas": round(float(self.revenue / spend), 6) if spend else None,
-            "unbilledConversions": dict(sorted(self.unbilled_conversions.items())),
-        }
-
-
-def _tidied(sum_of_thousandths: Decimal) -> Decimal:
-    """400 impressions at 0.0025 come to 1.00, and not to 1.0000."""
-    return Decimal(money_text(sum_of_thousandths)) if sum_of_thousandths else ZERO
+from adtarget.reports.rollups import Rollups
+from adtarget.reports.totals import Totals
 
 
 def compare_arms(rows: list[Report]) -> None:
@@ -102,31 +33,20 @@ def compare_arms(rows: list[Report]) -> None:
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    ledger: Ledger
-    erasures: ErasureFilter
+    events: DeliveredEvents
+    rollups: Rollups
     catalogue: Catalogue
-    former_owners: FormerOwners
     clock: times.Clock
     currency: str
 
-    def delivery(self, query: ReportQuery) -> Report:
-        group_values: dict[str, Callable[[StoredEvent], str | None]] = {
-            "adId": lambda stored: stored.event.ad_id,
-            "comp": lambda stored: stored.deal.comp if stored.deal else None,
-            "adHy": self._industry,
-            "campaignId": lambda stored: stored.deal.campaign_id if stored.deal else None,
-            "placement": lambda stored: stored.event.placement,
-            "strategy": lambda stored: stored.event.strategy,
-            "arm": lambda stored: stored.event.arm,
-            "query": lambda stored: _search_term(stored.event.query),
-            "keyword": lambda stored: stored.deal.keyword if stored.deal else None,
-            "day": lambda stored: self.clock.day(stored.event.time),
-            "hour": lambda stored: self.clock.hour(stored.event.time),
-        }
-        groups = query.groups(list(group_values))
-        totals: dict[tuple[str | None, ...], _Totals] = defaultdict(_Totals)
-        for stored in self._events(query):
-            totals[tuple(group_values[name](stored) for name in groups)].add(stored)
+    def delivery(self, query: ReportQuery, since: int = 0) -> Report:
+        groups = query.groups(GROUPS)
+        totals: dict[tuple[str | None, ...], Totals] = defaultdict(Totals)
+        places = [GROUPS.index(name) for name in groups]
+        for fact in self._facts(query, groups, since):
+            if "adHy" in groups and fact.adHy:
+                fact = fact._replace(adHy=self.catalogue.spelling_of(fact.adHy))
+            totals[tuple(fact[place] for place in places)].add(fact)  # type: ignore[index]
         rows = [
             dict(zip(groups, key, strict=True)) | totals[key].figures()
             for key in sorted(totals, key=lambda key: [(part is None, part or "") for part in key])
@@ -143,7 +63,14 @@ class Delivery:
         return report | {"rows": rows}
 
     def charges(self, query: ReportQuery) -> Report:
-        billed = [stored for stored in self._events(query) if stored.bill.amount]
+        self._warn_of_unknown_campaign(query)
+        billed = [
+            stored
+            for stored in self.events.between(*query.span(self.clock))
+            if stored.bill.amount
+            and (deal := stored.deal)
+            and query.keeps(stored.event.ad_id, deal.comp, deal.industry, deal.campaign_id)
+        ]
         billed.sort(key=lambda stored: (stored.event.time, stored.key))
         rows = [line for stored in billed for line in _lines(stored)]
         total = sum((Decimal(row["amount"]) for row in rows), ZERO)
@@ -151,49 +78,40 @@ class Delivery:
 
     def orders(self, query: ReportQuery) -> Report:
         """What each click of those days earned from each order, the newest order first."""
+        facts = self._facts(query, ["ordered"])
+        clicks = self.events.ledger.get([fact.ordered.encode() for fact in facts if fact.ordered])
+        former = (
+            self.events.former_owners.by_ad() if any(not c.deal for c in clicks.values()) else {}
+        )
         earned = [
-            (earning.time, earning, click)
-            for click in self._events(query)
+            (
+                earning.time,
+                earning,
+                click._replace(deal=click.deal or self.events.missing_deal(click, former)),
+            )
+            for click in clicks.values()
             for earning in (click.orders or {}).values()
             if earning.time is not None
         ]
         earned.sort(key=lambda one: (one[0], one[2].key), reverse=True)
         return {"currency": self.currency, "rows": [_order_row(*one) for one in earned]}
 
-    def billed(self, query: ReportQuery) -> Iterator[StoredEvent]:
-        """The events whose charges stand."""
-        return (stored for stored in self._events(query) if not stored.why_unbilled)
+    def _facts(self, query: ReportQuery, groups: Sequence[str], since: int = 0) -> Iterator[Fact]:
+        self._warn_of_unknown_campaign(query)
+        start, stop = query.span(self.clock)
+        if stop is not None and since >= stop:
+            return
+        asked = {"comp": [query.comp], "campaignId": [query.campaign], "adId": query.ads}
+        wanted = {name: ids for name, given in asked.items() if (ids := list(filter(None, given)))}
+        fields = {*groups, *wanted, *(["adHy"] if query.industries else [])}
+        for fact in self.rollups.facts(max(start, since), stop, fields, wanted):
+            if query.keeps(fact.adId, fact.comp, fact.adHy, fact.campaignId):
+                yield fact
 
-    def _events(self, query: ReportQuery) -> Iterator[StoredEvent]:
-        """The delivery that was asked for, each with its deal if it has one."""
-        campaign = self.catalogue.campaigns.get_fresh(query.campaign) if query.campaign else None
-        if query.campaign and not (campaign and query.comp in (None, "", campaign.merchant)):
+    def _warn_of_unknown_campaign(self, query: ReportQuery) -> None:
+        if query.campaign and not self.catalogue.campaigns.get_fresh(query.campaign):
             # It may have been deleted, and its events are still reported.
-            where = f"of {query.comp}" if query.comp else "in the catalogue"
-            warn(f'there is no campaign "{shorten(query.campaign)}" {where}')
-        former = self.former_owners.by_ad()
-        for stored in self.ledger.scan(*query.span(self.clock)):
-            if stored.event.type in _DELIVERED and self.erasures.stored(stored):
-                deal = stored.deal or self._missing_deal(stored, former)
-                if query.keeps(stored.event.ad_id, deal):
-                    yield stored if stored.deal else stored._replace(deal=deal)
-
-    def _industry(self, stored: StoredEvent) -> str | None:
-        return self.catalogue.spelling_of(stored.deal.industry) if stored.deal else None
-
-    def _missing_deal(self, stored: StoredEvent, former: dict[str, list[Tenure]]) -> Deal | None:
-        """For an event stored with none: that of its charge, or of its ad's next known owner."""
-        bill, ad_id = stored.bill, stored.event.ad_id or ""
-        if bill.amount:
-            return Deal(bill.comp or "", bill.industry or "", bill.amount)
-        for tenure in former.get(ad_id, ()):
-            if stored.arrived <= tenure.until:
-                return tenure.deal
-        return Deal.of(ad) if (ad := self.catalogue.get(ad_id)) else None
-
-
-def _search_term(query: str | None) -> str | None:
-    return query and " ".join(query.lower().split())
+            warn(f'there is no campaign "{shorten(query.campaign)}" in the catalogue')
 
 
 def _order_row(time: int, earning: Earning, click: StoredEvent) -> Report:

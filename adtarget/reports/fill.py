@@ -1,7 +1,6 @@
 """The `fill` report: the slots that were asked for, those that got an ad, and what they earned."""
 
 from collections import Counter, defaultdict
-from datetime import date
 from decimal import Decimal
 
 from adtarget.domain.billing import ZERO, money_text
@@ -30,12 +29,9 @@ def fill(history: TrafficHistory, delivery: Delivery, query: ReportQuery) -> Rep
     # What was earned before slots were counted would inflate the revenue for a thousand.
     revenue: dict[Group, Decimal] = defaultdict(Decimal)
     if since := min(firsts, default=None):
-        first_day = date.fromisoformat(history.clock.day(since))
-        for stored in delivery.billed(query._replace(first_day=first_day)):
-            event = stored.event
-            if event.time >= since:
-                group = group_of(event.placement, history.clock.day(event.time))
-                revenue[group] += Decimal(stored.bill.amount or 0)
+        for row in delivery.delivery(query._replace(by=["placement", "day"]), since)["rows"]:
+            if spend := Decimal(row["spend"]):
+                revenue[group_of(row["placement"], row["day"])] += spend
 
     rows = [
         {name: value or None for name, value in zip(groups, group, strict=True)}

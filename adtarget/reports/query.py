@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from adtarget.catalogue import names
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
-from adtarget.domain.billing import Deal
 from adtarget.domain.campaigns import Campaign
 from adtarget.domain.errors import Invalid
 from adtarget.domain.warnings import nearest
@@ -65,16 +64,18 @@ class ReportQuery(NamedTuple):
             industries=names.listed_own(ads, "industry", self.industries),
         )
 
-    def keeps(self, ad_id: str | None, deal: Deal | None) -> bool:
-        """Whether an event passes the filters by ad, campaign, merchant and industry."""
-        if self.campaign and not (deal and deal.campaign_id == self.campaign):
+    def keeps(
+        self, ad_id: str | None, merchant: str | None, industry: str | None, campaign: str | None
+    ) -> bool:
+        """Whether an event passes the filters."""
+        if self.industries and (industry or "").casefold() not in map(
+            str.casefold, self.industries
+        ):
             return False
-        if self.ads and ad_id not in self.ads:
-            return False
-        if deal is None:
-            return not (self.comp or self.industries)
-        return self.comp in (None, "", deal.comp) and (
-            not self.industries or deal.industry.casefold() in map(str.casefold, self.industries)
+        return (
+            self.campaign in (None, "", campaign)
+            and self.comp in (None, "", merchant)
+            and (not self.ads or ad_id in self.ads)
         )
 
     def the_campaign(self, catalogue: Catalogue) -> Campaign:

@@ -54,11 +54,13 @@ class Recorder:
             deal = batch[n].deal or _deal_of(events[n], todays)
             return self.ledger.append_live(events[n], deal, self.erasures.event, stamps[n])
 
-        self.ledger.mark_days(event.time for event in events)
+        self.ledger.marks.mark(event.time for event in events)
         self.marks.mark(event.time for event in events)
         try:
             with self.store.grouped():
                 stored = self.store.each(append, range(len(batch)))
+                # A retry finds its event at the time of the first try.
+                self.ledger.marks.mark(one.event.time for one in stored if not one.new)
                 self.histories.remember(stored)
                 self.histories.count_impressions(stored)
                 # In order, so that of two clicks in a batch it is the later that is the repeat.
@@ -78,7 +80,7 @@ class Recorder:
         midnight = self.clock.start_of(date.fromisoformat(self.clock.day(event.time)))
         row = Event(midnight, event.type, ad_id=event.ad_id, placement=placement, flag=reason)
         row = row.replace(nonce=f"{reason} {placement} {deal and deal.comp}")
-        self.ledger.mark_days([row.time])
+        self.ledger.marks.mark([row.time])
         with self.store.grouped():
             stored = self.ledger.find(row) or self.ledger.append_live(
                 row, deal, self.erasures.event, token_hex(4)
@@ -92,7 +94,7 @@ class Recorder:
         events = [self.enricher.prepare(event) for event in events]
         todays = self._todays_deals(events)
         deals = [_deal_of(event, todays) for event in events]
-        self.ledger.mark_days(event.time for event in events)
+        self.ledger.marks.mark(event.time for event in events)
         with self.store.grouped():
             stored = self.ledger.append_from_file(events, deals, self.erasures.event)
             self.histories.remember(stored)

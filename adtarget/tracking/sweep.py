@@ -41,6 +41,6 @@ class Sweep:
         # Without its visitor a click could be a repeat, so only a retry can judge it.
         is_judged = stored.is_decided or stored.is_part_charged
         if incoming.visitor or event.type != "click" or is_judged:
-            self.ledger.mark_days([event.time])
+            self.ledger.marks.mark([event.time])
             return self.biller.bill(incoming, stored)
         return stored

@@ -87,7 +87,7 @@ class Eraser:
         while batch := list(islice(hidden, _BATCH)):
             count += len(batch)
             self._forget([stored for stored, _ in batch])
-            self._ledger.mark_days((stored.event.time for stored, _ in batch), always=True)
+            self._ledger.marks.mark((stored.event.time for stored, _ in batch), always=True)
             self._ledger.delete([stored for stored, shown in batch if shown is None])
             self._ledger.rewrite([shown.key for _, shown in batch if shown], without_visitor)
         stale = self._users.stale()

@@ -52,7 +52,7 @@ class Archive:
                 # Saving no checksum makes the next build see a change, and purge in full.
                 copied, erasures = {}, "" if self.erasures.markers else erasures
 
-            started, changed = times.system_time(), self.ledger.days()
+            started, changed = times.system_time(), self.ledger.marks.days()
             stale = [
                 day
                 for day, marked in changed.items()

@@ -28,6 +28,7 @@ _NOT_EXPORTED = (
     b"sweep",
     b"build",
     b"spend",
+    b"rollups",
 )
 _AD_FAMILY = "adProperty:"
 

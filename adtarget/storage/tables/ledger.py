@@ -1,7 +1,6 @@
 """EVENT: the ledger. Each event is stored once, under `<shard>:<time>:<digest>`."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC
 from functools import lru_cache
 from typing import Any
@@ -15,8 +14,8 @@ from adtarget.domain.orders import Earning
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.stores.base import Row, Store, StoreUnavailable, value_of
 from adtarget.storage.tables.cells import change_json
+from adtarget.storage.tables.day_marks import DayMarks
 from adtarget.storage.tables.layout import EVENT
-from adtarget.storage.tables.meta import Meta
 
 SHARDS = "0123456789abcdef"
 
@@ -58,20 +57,7 @@ class Ledger:
     def __init__(self, store: Store, clock: times.Clock) -> None:
         self._store = store
         self._clock = clock
-        self._days = Meta(store, "day:")
-        self._marked: dict[int, float] = {}
-
-    def mark_days(self, moments: Iterable[int], always: bool = False) -> None:
-        """Call this before changing events, so that a build knows which days to copy again."""
-        now = time.monotonic()
-        days = {moment // times.DAY for moment in moments}
-        if due := [day for day in days if always or now >= self._marked.get(day, now)]:
-            self._days.put({str(day): b"1" for day in due})
-            self._marked.update(dict.fromkeys(due, now + 60))
-
-    def days(self) -> dict[int, int]:
-        """Each day since 1970 that has had events, and when it was last marked."""
-        return {int(day): marked for day, marked in self._days.written().items()}
+        self.marks = DayMarks(store, clock)
 
     def append_live(
         self, event: Event, deal: Deal | None, redact: Redact, stamp: str

@@ -39,6 +39,7 @@ class OrderWriter:
         for key, click in clicks.items():
             earning, held = earnings[key.decode()], (click.orders or {}).get(name)
             if held is None or held.serial < earning.serial:
+                self.ledger.marks.mark([click.event.time])
                 self.collector.note_conversions(click, self.ledger.credit(key, name, earning))
         for charge in self.commissions.settle(name, order, clicks):
             self.collector.note([charge])

@@ -1,0 +1,78 @@
+"""The figures of one row of the delivery report."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from adtarget.domain.billing import FREE, ZERO, money_text
+from adtarget.domain.events import CONVERSION, INVALID_CLICKS
+from adtarget.reports.facts import Fact
+from adtarget.reports.query import Report
+
+
+def _counts() -> dict[str, int]:
+    return defaultdict(int)
+
+
+@dataclass(slots=True)
+class Totals:
+    impressions: int = 0
+    clicks: int = 0
+    valid_clicks: int = 0
+    """The clicks that count toward the click rate: by a person, and not repeats or floods."""
+    billed: int = 0
+    spend: Decimal = ZERO
+    unbilled: dict[str, int] = field(default_factory=_counts)
+    unbilled_impressions: dict[str, int] = field(default_factory=_counts)
+    impression_spend: Decimal = ZERO
+    conversions: int = 0
+    revenue: Decimal = ZERO
+    unbilled_conversions: dict[str, int] = field(default_factory=_counts)
+
+    def add(self, fact: Fact) -> None:
+        count, reason = fact.occurrences, fact.unbilled
+        if fact.type == "impression":
+            self.impressions += count * fact.by_a_person
+            if reason is None:
+                self.impression_spend += fact.amount
+            elif not fact.by_a_person or (fact.is_billable and reason != FREE):
+                self.unbilled_impressions[reason] += count
+            return
+        if reason is None:
+            self.spend += fact.amount
+        if fact.type == CONVERSION:
+            if reason:
+                self.unbilled_conversions[reason] += count
+            return
+        self.clicks += count
+        self.conversions += fact.conversions
+        self.revenue += fact.revenue
+        if reason:
+            self.unbilled[reason] += count
+        else:
+            self.billed += fact.events
+        if fact.by_a_person and reason not in INVALID_CLICKS:
+            self.valid_clicks += fact.events
+
+    def figures(self) -> Report:
+        spend = self.spend + _tidied(self.impression_spend)
+        return {
+            "impressions": self.impressions,
+            "clicks": self.clicks,
+            "billedClicks": self.billed,
+            "clickRate": round(self.valid_clicks / self.impressions, 6)
+            if self.impressions
+            else None,
+            "spend": format(spend, "f"),
+            "unbilled": dict(sorted(self.unbilled.items())),
+            "unbilledImpressions": dict(sorted(self.unbilled_impressions.items())),
+            "conversions": self.conversions,
+            "revenue": money_text(self.revenue),
+            "roas": round(float(self.revenue / spend), 6) if spend else None,
+            "unbilledConversions": dict(sorted(self.unbilled_conversions.items())),
+        }
+
+
+def _tidied(sum_of_thousandths: Decimal) -> Decimal:
+    """400 impressions at 0.0025 come to 1.00, and not to 1.0000."""
+    return Decimal(money_text(sum_of_thousandths)) if sum_of_thousandths else ZERO
