@@ -9,7 +9,9 @@ from adtarget.app.background import BackgroundJobs
 from adtarget.app.core import Core
 from adtarget.app.management.ads import AdManager
 from adtarget.app.management.definitions import CampaignManager, DefinitionManager, MerchantManager
+from adtarget.app.management.images import ImageManager
 from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.storage.tables.images import ImageTable
 
 
 class App(Core):
@@ -50,6 +52,10 @@ class App(Core):
             "placement": DefinitionManager(self.editors["placements"], self.follower),
             "segment": DefinitionManager(self.editors["segments"], self.follower),
         }
+
+    @cached_property
+    def images(self) -> ImageManager:
+        return ImageManager(ImageTable(self.store), self.clock)
 
     def close(self) -> None:
         self.background.stop()

@@ -44,7 +44,7 @@ from adtarget.decision.snapshots.current import CurrentSnapshot
 from adtarget.decision.snapshots.notices import SnapshotNotices
 from adtarget.decision.snapshots.store import SnapshotStore
 from adtarget.decision.strategies import all_strategies
-from adtarget.domain.ads import ad_fields
+from adtarget.domain.ads import ad_fields, warn_of_uncounted_clicks
 from adtarget.domain.billing import Account
 from adtarget.domain.campaign_account import CampaignAccount
 from adtarget.domain.campaigns import CPA
@@ -124,6 +124,7 @@ class Core:
         self.adverts.before_change += [
             self.former_owners.note,
             partial(warn_of_earlier_spend, self.accounts),
+            warn_of_uncounted_clicks,
         ]
 
         self.secrets = Secrets(Meta(store, "secret:"), settings.secret)

@@ -6,14 +6,16 @@ from decimal import Decimal
 from sys import intern
 from typing import Any, NamedTuple
 
-from adtarget.domain import custom_fields, times, values
+from adtarget.domain import custom_fields, limits, times, values
 from adtarget.domain.campaigns import AUCTION, CPC, HOUSE, Campaign
 from adtarget.domain.definitions import with_times_parsed
 from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field, parse_fields
+from adtarget.domain.warnings import warn
 from adtarget.domain.words import words
 
 FEED = "feed"
+CLICK_MACRO = "{clickUrl}"
 
 
 class Ad(NamedTuple):
@@ -26,6 +28,7 @@ class Ad(NamedTuple):
     text: str | None = None
     url: str | None = None
     image: str | None = None
+    html: str | None = None
     width: int | None = None
     height: int | None = None
     tags: tuple[str, ...] = ()
@@ -83,6 +86,11 @@ AD_FIELDS = {
     "text": Field("text", values.text, "The body."),
     "url": Field("url", values.web_address, "The landing page."),
     "image": Field("image", values.web_address, "The picture's address."),
+    "html": Field(
+        "html",
+        lambda value: values.text(value, limits.HTML_BYTES),
+        f"The advertiser's own markup, shown in a sandbox. It links to `{CLICK_MACRO}`.",
+    ),
     "width": Field("width", _pixels, "In pixels.", "integer"),
     "height": Field("height", _pixels, "In pixels.", "integer"),
     "tags": Field("tags", values.names, "Topics, matched against interests.", "array"),
@@ -174,6 +182,16 @@ def ad_columns(ad: Ad) -> dict[str, Any]:
 def as_ad_changes(given: Mapping[str, object]) -> Mapping[str, object]:
     """Whoever sets the status takes it over from the feed, which then never resumes the ad."""
     return {"pausedBy": None, **given} if "status" in given else given
+
+
+def warn_of_uncounted_clicks(old: Mapping[str, Ad], new: Mapping[str, Ad]) -> None:
+    for ad in new.values():
+        if (
+            ad.html
+            and CLICK_MACRO not in ad.html
+            and not (ad.id in old and old[ad.id].html == ad.html)
+        ):
+            warn(f'the HTML of "{ad.id}" has no {CLICK_MACRO}, so its clicks are not counted')
 
 
 def by_profit(ad: Ad) -> tuple[Decimal, str]:

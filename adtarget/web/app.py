@@ -21,6 +21,7 @@ from adtarget.web.api import (
     decisions,
     definitions,
     events,
+    images,
     invoices,
     keys,
     keywords,
@@ -32,6 +33,7 @@ from adtarget.web.api import (
     users,
 )
 from adtarget.web.openrtb import bidder
+from adtarget.web.public import images as served_images
 from adtarget.web.public import links, tag
 
 _IN_OPENAPI = (
@@ -41,6 +43,7 @@ _IN_OPENAPI = (
     conversions,
     ads,
     ad_batches,
+    images,
     related,
     users,
     merchants,
@@ -53,6 +56,7 @@ _IN_OPENAPI = (
     bidder,
     tag,
     links,
+    served_images,
     operations,
 )
 

@@ -44,11 +44,12 @@ class BufferedFlask:
     async def _answer(self, scope: Any, receive: Any, send: Any) -> None:
         headers = dict(scope["headers"])
         length = int(headers.get(b"content-length", 0))
+        most = limits.UPLOAD_BYTES if scope["path"].startswith("/console/") else limits.BODY_BYTES
         body = b""
         # A body that is too large stays unread: Flask answers 413 from its length alone.
-        if 0 < length <= limits.BODY_BYTES or b"transfer-encoding" in headers:
+        if 0 < length <= most or b"transfer-encoding" in headers:
             try:
-                body = await self._read_body(receive)
+                body = await self._read_body(receive, most)
             except _Refused as refusal:
                 await _send_error(send, *refusal.args)
                 return
@@ -61,7 +62,7 @@ class BufferedFlask:
 
         await self._threads(scope, whole_body, send)
 
-    async def _read_body(self, receive: Any) -> bytes:
+    async def _read_body(self, receive: Any, most: int) -> bytes:
         """The body, or enough of it to show that it is over the limit."""
         body = bytearray()
         try:
@@ -72,7 +73,7 @@ class BufferedFlask:
                         raise _Refused(400, "the connection closed before the body ended")
                     body += message["body"]
                     self._unfinished_bytes += len(message["body"])
-                    if not message["more_body"] or len(body) > limits.BODY_BYTES:
+                    if not message["more_body"] or len(body) > most:
                         return bytes(body)
                     if self._unfinished_bytes > UNFINISHED_BYTES:
                         raise _Refused(503, "too many bodies are arriving; send this one again")

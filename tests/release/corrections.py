@@ -13,6 +13,7 @@ from tests.release.comparing import GONE, Correction  # noqa: F401
 _VOID = "A voided charge stays on the list, with a credit line after it."
 _LATE = "A click that arrives over a day late is not billed."
 _MOVED = "Past events stay with the merchant of an ad that is moved or deleted."
+_LABEL = "An image ad is labelled as an ad."
 _AFTER = "/v1/reports/{} after the changes > body > rows > {}"
 
 _CAR = {"time": "2025-06-13T04:00:26Z", "adId": "car-2", "placement": "sidebar", "amount": "1.51"}
@@ -52,6 +53,8 @@ def _without_the_late_click(rows):
 
 
 CORRECTIONS = [
+    Correction("frame with a picture > body > text", "Advertisements Ad", _LABEL),
+    Correction("bid for a user > body > seatbid > 0 > bid > 0 > adm > text", "Ad", _LABEL),
     Correction("/v1/reports/charges > body > rows", _with_voided(_CAR), _VOID),
     Correction("invoice > body", _with_voided(_CAR), _VOID),
     Correction("invoice as CSV > output", _with_voided(_CAR), _VOID),

@@ -18,6 +18,9 @@ PUBLIC = READERS | AD_SERVERS | {"no key"}
 ACCESS = {
     **dict.fromkeys(("GET /", "GET /healthz", "GET /readyz", "GET /metrics"), PUBLIC),
     **dict.fromkeys(("GET /tag.js", "GET /serve", "GET /c/{token}", "GET /i/{token}"), PUBLIC),
+    "GET /images/{name}": PUBLIC,
+    "POST /v1/images": WRITERS,
+    "DELETE /v1/images/{name}": ADMIN,
     "GET /v1/push": AD_SERVERS,
     "POST /v1/decisions": AD_SERVERS,
     "POST /v1/openrtb": AD_SERVERS,

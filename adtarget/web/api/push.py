@@ -88,6 +88,7 @@ class PushedAd(Creative):  # type: ignore[misc, valid-type]
     evidence = fields.Dict()
     clickUrl = fields.String()
     impressionUrl = fields.String()
+    html = fields.String(metadata={"description": "An HTML creative, inside its sandbox."})
 
 
 class LastClick(Schema):

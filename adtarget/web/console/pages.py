@@ -99,7 +99,9 @@ def _catch_up() -> None:
 
 @routes.after_request
 def _add_security_headers(response: Response) -> Response:
-    response.headers.update(_SECURITY_HEADERS)
+    # A preview brings a policy of its own.
+    for name, value in _SECURITY_HEADERS.items():
+        response.headers.setdefault(name, value)
     return response
 
 

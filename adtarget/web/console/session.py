@@ -18,7 +18,7 @@ from werkzeug import Response
 from werkzeug.exceptions import Forbidden, HTTPException, NotFound
 
 from adtarget.app.keys import AD_SERVER, MERCHANT, ApiKey, key_hash
-from adtarget.domain import times
+from adtarget.domain import limits, times
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.auth import act_as, check_role, find_key, open_to
 from adtarget.web.console.pages import redirect_to, render_page, routes
@@ -26,7 +26,6 @@ from adtarget.web.context import app
 from adtarget.web.parameters import takes
 from adtarget.web.public.links import public_url
 
-_UPLOAD_BYTES = 32 * 1024 * 1024
 _SESSION = timedelta(hours=12)
 
 _csrf = CSRFProtect()
@@ -101,8 +100,7 @@ def _check_access() -> Response | None:
         return redirect(url_for("console.sign_in", next=wanted), 303)
     act_as(current_user.api_key, "console")
     # The CSRF check reads the body, so the limit has to be raised before it.
-    if request.endpoint == "console.upload":
-        request.max_content_length = _UPLOAD_BYTES
+    request.max_content_length = limits.UPLOAD_BYTES
     try:
         _csrf.protect()
     except CSRFError:

@@ -126,7 +126,7 @@ def _refusal(auction: Auction, asked: Part, slot: Part, ad: Ad, visit: Visit) ->
     domain = f".{markup.domain_of(ad)}"
     if any(domain.endswith("." + b.lower().removeprefix("www.")) for b in asked.get("badv", ())):
         return "badv"
-    if slot.get("secure") == 1 and ad.image and not ad.image.lower().startswith("https:"):
+    if slot.get("secure") == 1 and not markup.is_secure(ad):
         return "secure"
     as_banner = "banner" in slot and markup.banner_size(ad, slot["banner"])
     as_native = "native" in slot and markup.native_assets(ad, slot["native"]["request"])

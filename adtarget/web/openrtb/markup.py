@@ -1,18 +1,21 @@
 """Checks whether an ad fits a banner or native slot, and builds the bid's markup (`adm`)."""
 
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
 import orjson
-from flask import get_template_attribute
 
 from adtarget.domain.ads import Ad
+from adtarget.web.public import drawing
 
 # Codes from the OpenRTB and Native specifications.
-_TEXT_AD, _IMAGE_AD = 1, 2  # Banner types, which `btype` blocks
+_TEXT_AD, _IMAGE_AD, _SCRIPT_AD, _FRAME_AD = 1, 2, 3, 4  # Banner types, which `btype` blocks
 _TEXT_ONLY = 12  # A creative attribute, which `battr` blocks
 _SPONSOR, _DESCRIPTION, _DISPLAY_URL = 1, 2, 11  # Data asset types
 _IMPRESSION = _BY_PIXEL = 1  # An event tracker's event and method
+
+_PLAIN_SOURCE = re.compile(r"""(src\s*=|url\()[\s"']*http:""", re.IGNORECASE)
 
 
 def domain_of(ad: Ad) -> str | None:
@@ -20,11 +23,18 @@ def domain_of(ad: Ad) -> str | None:
     return host and host.lower().removeprefix("www.")
 
 
+def is_secure(ad: Ad) -> bool:
+    """Whether all that it is known to load comes over https."""
+    has_plain_image = ad.image and not ad.image.lower().startswith("https:")
+    return not (has_plain_image or _PLAIN_SOURCE.search(ad.html or ""))
+
+
 def banner_size(ad: Ad, banner: dict[str, Any]) -> tuple[int, int] | None:
     """The first of the slot's sizes that the ad fits, or None. An ad with no size fits any."""
-    if (_IMAGE_AD if ad.image else _TEXT_AD) in banner.get("btype", ()):
+    types = {_SCRIPT_AD, _FRAME_AD} if ad.html else {_IMAGE_AD if ad.image else _TEXT_AD}
+    if types.intersection(banner.get("btype", ())):
         return None
-    if not ad.image and _TEXT_ONLY in banner.get("battr", ()):
+    if not (ad.image or ad.html) and _TEXT_ONLY in banner.get("battr", ()):
         return None
     sizes = [
         (s["w"], s["h"]) for s in (banner, *banner.get("format", ())) if s.get("w") and s.get("h")
@@ -34,9 +44,7 @@ def banner_size(ad: Ad, banner: dict[str, Any]) -> tuple[int, int] | None:
 
 
 def banner(ad: Ad, size: tuple[int, int], links: dict[str, str]) -> dict[str, Any]:
-    box = f"width:{size[0]}px;height:{size[1]}px"
-    markup = get_template_attribute("creative.html", "creative")(ad, links, box)
-    return {"mtype": 1, "w": size[0], "h": size[1], "adm": str(markup)}
+    return {"mtype": 1, "w": size[0], "h": size[1], "adm": drawing.markup(ad, links, size)}
 
 
 def native_assets(ad: Ad, request: dict[str, Any]) -> list[dict[str, Any]]:

@@ -18,6 +18,7 @@ from adtarget.tracking.offers import cut_url
 from adtarget.web import browser
 from adtarget.web.context import app
 from adtarget.web.openapi import Routes
+from adtarget.web.public import drawing
 
 routes = Routes("tracking", __name__, description="For browsers. The links come from a push.")
 
@@ -39,6 +40,10 @@ def tracking_links(
 def links_of(offer: Offer, token: str, ad: Ad) -> dict[str, str]:
     base = public_url()
     links = {"clickUrl": f"{base}/c/{token}", "impressionUrl": f"{base}/i/{token}"}
+    if ad.html:
+        # An ad server gets it only inside its sandbox, so that it can go into a page as it is.
+        box = ad.width or 300, ad.height or 250
+        links["html"] = drawing.markup(ad, {"clickUrl": links["clickUrl"]}, box)
     return links | {"url": offer.landing_page(ad.url)} if ad.url else links
 
 

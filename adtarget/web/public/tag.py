@@ -12,6 +12,7 @@ from adtarget.web import browser
 from adtarget.web.api.push import SlotQuery, decide
 from adtarget.web.context import app
 from adtarget.web.openapi import Routes
+from adtarget.web.public import drawing
 from adtarget.web.public.links import tracking_links
 from adtarget.web.schemas import Parsed, Query
 
@@ -55,6 +56,7 @@ def serve() -> Response:
         AdRequest(ip=browser.client_address(), from_tag=True, by_priority=True, **query)
     )
     shown = [(one.ad, tracking_links(decision.visit, one, n)) for n, one in enumerate(decision.ads)]
+    drawn = [drawing.markup(ad, links, (300, 100), stretch=True) for ad, links in shown]
     headers = {"Cache-Control": "no-store", "Content-Security-Policy": _POLICY}
     headers["X-Content-Type-Options"] = "nosniff"
-    return Response(render_template("frame.html", shown=shown), headers=headers)
+    return Response(render_template("frame.html", drawn=drawn), headers=headers)

@@ -1,0 +1,52 @@
+"""/v1/images: pictures for ads, kept in the store."""
+
+from flask import Response, request
+from marshmallow import fields
+
+from adtarget.app.keys import MERCHANT
+from adtarget.domain.errors import Invalid
+from adtarget.domain.images import MEDIA_TYPES
+from adtarget.web.auth import caller, open_to
+from adtarget.web.context import app, json_response
+from adtarget.web.openapi import Routes
+from adtarget.web.public.images import image_fields
+from adtarget.web.schemas import Answer
+
+routes = Routes("images", __name__, description="Pictures for ads.")
+
+_FILE = {"schema": {"type": "string", "format": "binary"}}
+
+
+class UploadedImage(Answer):
+    image = fields.String(required=True, metadata={"description": "Its address, for an ad."})
+    width = fields.Integer(required=True)
+    height = fields.Integer(required=True)
+
+
+@routes.post("/v1/images")
+@routes.doc(requestBody={"content": dict.fromkeys(MEDIA_TYPES.values(), _FILE)})
+@routes.alt_response(201, schema=UploadedImage, success=True)
+@open_to(MERCHANT)
+def upload_image() -> Response:
+    """Upload a PNG, JPEG, GIF or WebP file
+
+    Send it as the body, or as the one file of a form. The same bytes always get the same address.
+    """
+    return json_response(image_fields(app.images.upload(caller(), _sent_file())), 201)
+
+
+@routes.delete("/v1/images/<name>")
+@routes.alt_response(204, success=True)
+def delete_image(name: str) -> Response:
+    """Delete an image, by the last part of its address"""
+    app.images.delete(caller(), name)
+    return Response(status=204)
+
+
+def _sent_file() -> bytes:
+    if request.mimetype != "multipart/form-data":
+        return request.get_data()
+    files = [file for _, file in request.files.items(multi=True)]
+    if len(files) != 1:
+        raise Invalid("image", "must be the one file of the form")
+    return files[0].stream.read()
