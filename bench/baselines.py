@@ -78,8 +78,6 @@ def baselines(settings: Settings) -> Flask:
 class BothServer(Server):
     def create_flask(self) -> Flask:
         flask, plain = super().create_flask(), baselines(self._settings)
-        if os.environ.get("BENCH_WITHOUT_SKETCHES"):
-            self._app.collector.note = lambda events: None
         service = flask.wsgi_app
         flask.wsgi_app = lambda environ, respond: (
             plain if environ["PATH_INFO"].startswith("/base/") else service

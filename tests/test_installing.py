@@ -51,6 +51,7 @@ def test_an_install_from_a_git_url_has_the_queries_and_pages(tmp_path):
     assert (tmp_path / "bin/adtarget").exists()
 
 
+@pytest.mark.slow
 def test_an_installed_wheel_runs_the_demo(tmp_path):
     program("curl")
     python = ["--python", sys.executable]

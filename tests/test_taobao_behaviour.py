@@ -30,8 +30,14 @@ SELECT comp, day, count(*), sum(value) FROM credited GROUP BY ALL
 """
 
 
-@pytest.mark.parametrize("order", ["rowid", "hash(rowid)"], ids=["in file order", "shuffled"])
-@pytest.mark.parametrize("one_in", [16, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("order", "one_in"),
+    [
+        pytest.param("hash(rowid)", 16, id="a part, shuffled"),
+        pytest.param("hash(rowid)", 1, id="shuffled", marks=pytest.mark.slow),
+        pytest.param("rowid", 1, id="in file order", marks=pytest.mark.slow),
+    ],
+)
 def test_conversions_equal_those_of_a_query(site, cli, order, one_in):
     folder, db = dataset("taobao-behaviour"), duckdb.connect()
     db.execute(_TABLES, {"ads": str(folder / "ads.csv.gz")})

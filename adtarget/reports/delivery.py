@@ -42,11 +42,10 @@ class Delivery:
     def delivery(self, query: ReportQuery, since: int = 0) -> Report:
         groups = query.groups(GROUPS)
         totals: dict[tuple[str | None, ...], Totals] = defaultdict(Totals)
-        places = [GROUPS.index(name) for name in groups]
         for fact in self._facts(query, groups, since):
             if "adHy" in groups and fact.adHy:
                 fact = fact._replace(adHy=self.catalogue.spelling_of(fact.adHy))
-            totals[tuple(fact[place] for place in places)].add(fact)  # type: ignore[index]
+            totals[tuple(getattr(fact, name) for name in groups)].add(fact)
         rows = [
             dict(zip(groups, key, strict=True)) | totals[key].figures()
             for key in sorted(totals, key=lambda key: [(part is None, part or "") for part in key])

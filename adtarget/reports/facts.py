@@ -92,13 +92,14 @@ class DeliveredEvents:
 
 def _fact(stored: StoredEvent, hour: str) -> Fact:
     event, deal, earnings = stored.event, stored.deal, (stored.orders or {}).values()
-    owner = (deal.comp, deal.industry, deal.campaign_id) if deal else (None, None, None)
     return Fact(
-        event.ad_id,
-        *owner,
-        event.placement,
-        event.strategy,
-        event.arm,
+        adId=event.ad_id,
+        comp=deal.comp if deal else None,
+        adHy=deal.industry if deal else None,
+        campaignId=deal.campaign_id if deal else None,
+        placement=event.placement,
+        strategy=event.strategy,
+        arm=event.arm,
         query=event.query and " ".join(event.query.lower().split()),
         keyword=deal.keyword if deal else None,
         day=hour[:10],

@@ -26,8 +26,9 @@ _OUTCOME = ("type", "unbilled", "by_a_person", "is_billable")
 def database() -> Any:
     import duckdb  # Only here, so that a site with no rollups never loads it.
 
-    config = {"threads": 2, "memory_limit": "512MB", "enable_external_file_cache": False}
-    return duckdb.connect(config=dict(config))
+    return duckdb.connect(
+        config={"threads": 2, "memory_limit": "512MB", "enable_external_file_cache": False}
+    )
 
 
 def write(path: Path, facts: Iterable[tuple[int, Fact]]) -> None:

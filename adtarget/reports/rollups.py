@@ -75,7 +75,7 @@ class Rollups:
     def refresh(self, most_days: int | None = None) -> None:
         """Make again, newest first, those that would cover more of the ledger if they were."""
         held, ledger = self._held(), self.events.ledger
-        if not (held or next(islice(ledger.scan(), SMALL_LEDGER, None), None)):
+        if not held and not any(islice(ledger.scan(), SMALL_LEDGER, None)):
             return
         folder, marked = self._folder(), ledger.marks.days()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -126,7 +126,7 @@ def test_the_concurrent_worked_examples(site, cli, pixels):
     site.api.campaign("brand", budget="100", placements=["brand"], **thousand)
     site.api.campaign("steady", budget=str(pixels / 1000), placements=["steady"], **thousand)
     site.api.campaign("sponsor", priority="sponsorship", share=0.25, placements=["home"], price="1")
-    api = site.serve(workers=4)
+    api = site.serve(workers=2 if pixels < 1000 else 4)
 
     fifty_clicks_spend_an_ads_budget(site, api)
     fifty_clicks_spend_a_shared_budget(api)

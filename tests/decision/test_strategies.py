@@ -160,6 +160,7 @@ def test_recent_clicks_count_more_and_next_follows_the_newest_click(site, api):
     assert push(api, "next").scores == {"avatar": 2, "superman": 0.5}
 
 
+@pytest.mark.slow
 def test_ratings_and_friends_agree_with_brute_force_on_filmtrust(embedded):
     data = dataset("filmtrust")
     embedded.cli("import", "ads", data / "ads.csv")

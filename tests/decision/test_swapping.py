@@ -92,7 +92,8 @@ def command(site, *arguments):
     return subprocess.Popen(arguments, env=clean_environment(**site.env), stderr=subprocess.PIPE)
 
 
-def test_ten_swaps_under_load_fail_no_request(site, s3, redis_url):
+@pytest.mark.parametrize("swaps", [2, pytest.param(10, marks=pytest.mark.slow)])
+def test_swaps_under_load_fail_no_request(site, s3, redis_url, swaps):
     env = s3 | {"ADTARGET_REDIS_URL": redis_url}
     # With polling this slow, only a notice can bring a snapshot in time.
     api = site.serve(**env, ADTARGET_SNAPSHOT_POLL="3600")
@@ -110,7 +111,7 @@ def test_ten_swaps_under_load_fail_no_request(site, s3, redis_url):
     thread = threading.Thread(target=load)
     thread.start()
     try:
-        for n in range(1, 11):
+        for n in range(1, swaps + 1):
             add_visitor(site, n)
             site.cli("build", **env)
             eventually(lambda n=n: everywhere(api, n))

@@ -118,16 +118,8 @@ spark.driver.bindAddress 127.0.0.1
 """
 
 
-@pytest.mark.parametrize(
-    ("site", "master"),
-    [
-        ("embedded", "local[2]"),
-        # This starts the executor as a process of its own.
-        pytest.param("on_hbase", "local-cluster[1,2,1024]", marks=pytest.mark.slow),
-    ],
-    indirect=["site"],
-)
-def test_spark_and_duckdb_give_the_same_snapshot(site, master, tmp_path):
+def with_spark(site, master, tmp_path, *arguments):
+    """Loads a generated log, and gives a command's answers on Spark and on DuckDB."""
     program("java")
     pick, api = Random(1).choice, site.api
     for n in range(40):
@@ -151,11 +143,31 @@ def test_spark_and_duckdb_give_the_same_snapshot(site, master, tmp_path):
         SPARK_CONF_DIR=tmp_path,
     )
 
-    command = [sys.executable, "-m", "adtarget", "build", "--json"]
+    command = [sys.executable, "-m", "adtarget", *arguments, "--json"]
     done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=900)
 
     assert done.returncode == 0, done.stderr[-4000:]
-    spark, duck = json.loads(done.stdout), site.cli.json("build")
+    assert "Spark" in done.stderr
+    return json.loads(done.stdout), site.cli.json(*arguments)
+
+
+def test_spark_and_duckdb_find_the_same_baskets(site, tmp_path):
+    spark, duck = with_spark(site, "local[2]", tmp_path, "report", "baskets")
+
+    assert spark == duck
+    assert len(spark["pairs"]) > 100
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("site", "master"),
+    # The second starts the executor as a process of its own.
+    [("embedded", "local[2]"), ("on_hbase", "local-cluster[1,2,1024]")],
+    indirect=["site"],
+)
+def test_spark_and_duckdb_give_the_same_snapshot(site, master, tmp_path):
+    spark, duck = with_spark(site, master, tmp_path, "build")
+
     assert (spark["engine"], duck["engine"]) == ("spark", "duckdb")
     assert spark["events"] == duck["events"] > 780
     assert spark["content"] == duck["content"]

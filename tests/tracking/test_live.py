@@ -16,27 +16,27 @@ def address(n):
     return f"10.{n >> 16}.{n >> 8 & 255}.{n & 255}"
 
 
-def test_100000_visitors_are_counted_in_12_kb_and_the_filter_misses_none(embedded):
+@pytest.mark.parametrize("many", [8000, pytest.param(100_000, marks=pytest.mark.slow)])
+def test_visitors_are_counted_in_12_kb_and_the_filter_misses_none(embedded, many):
     cli, api = embedded.cli, embedded.api
     for n in range(8):
         api.ad(f"ad{n}", f"hy{n // 2}")
-    rows = "".join(f"{address(n)},ad{n % 8},{1_700_010_000 + n // 10}\n" for n in range(100_000))
+    rows = "".join(f"{address(n)},ad{n % 8},{1_700_010_000 + n // 10}\n" for n in range(many))
     log = embedded.file("log.csv", "ip,adId,time\n" + rows)
 
     cli("replay", log)
 
     figures = cli.json("report", "live")
-    assert figures["visitors"]["estimate"] == pytest.approx(100_000, rel=0.02)
+    assert figures["visitors"]["estimate"] == pytest.approx(many, rel=0.02)
     [cell] = cli.rows("SKETCH")["visitors:\t2023-11-15"].values()
     assert len(cell) <= 12_000
     saved = datasketches.hll_sketch.deserialize(b64decode(cell))
-    assert saved.get_estimate() == pytest.approx(100_000, rel=0.02)
-    union = cli.json("report", "live", "--industry", "HY0", "--ad", "ad1", "--ad", "ad2")[
-        "visitors"
-    ]
-    assert 35_000 < union["interval"][0] <= 37_500 <= union["interval"][1] < 40_000
+    assert saved.get_estimate() == pytest.approx(many, rel=0.02)
+    union = cli.json("report", "live", "--industry", "HY0", "--ad", "ad1", "--ad", "ad2")
+    least, most = union["visitors"]["interval"]
+    assert 0.35 * many < least <= 0.375 * many <= most < 0.4 * many
     interest = api.app.interest
-    assert all(interest.has(address(n), f"hy{n % 8 // 2}")[0] for n in range(0, 100_000, 20))
+    assert all(interest.has(address(n), f"hy{n % 8 // 2}")[0] for n in range(0, many, 20))
     assert sum(interest.has(address(n), f"hy{n % 8 // 2 ^ 1}")[0] for n in range(500)) < 5
 
 

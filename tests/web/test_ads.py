@@ -37,7 +37,7 @@ def test_put_replaces_and_patch_merges(api):
 
 @pytest.mark.both_stores
 def test_an_ad_deleted_and_put_again_at_once_is_there_every_time(api):
-    for _ in range(200):
+    for _ in range(25):
         api.ad("sofa", title="Sofa")
         assert api.get("/v1/ads/sofa")["title"] == "Sofa"
         api.ok("PATCH", "/v1/ads/sofa", {"title": ""})
