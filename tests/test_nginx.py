@@ -83,7 +83,7 @@ def nginx(folder, api_port):
 def api(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("site")).empty()
     site.api.ad("sofa", url=LANDING_PAGE)
-    site.api.ad("sedan", "Cars", "9.00")
+    site.api.ad("sedan", "Cars", "9.00", url="https://shop.example/")
     yield site.serve(workers=1, ADTARGET_TRUSTED_PROXIES=PROXY)
     site.close()
 

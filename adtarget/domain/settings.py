@@ -102,6 +102,18 @@ def _similarity(written: str) -> tuple[tuple[str, float], ...]:
     return weights
 
 
+def _origins(written: str) -> tuple[str, ...]:
+    """As a browser writes them: in lower case, with no path and no default port."""
+    urls = [urlsplit(values.web_address(one).lower()) for one in values.names(written)]
+    default_ports = {"http": ":80", "https": ":443"}
+    return tuple(
+        f"{url.scheme}://{url.netloc.encode('idna').decode()}".removesuffix(
+            default_ports[url.scheme]
+        )
+        for url in urls
+    )
+
+
 def _base_url(written: str) -> str:
     return values.web_address(written).rstrip("/")
 
@@ -121,6 +133,7 @@ class Settings:
     geoip: Annotated[Path | None, "GEOIP", _path] = None
     secret: Annotated[str | None, "SECRET", str.strip] = field(default=None, repr=False)
     public_url: Annotated[str | None, "PUBLIC_URL", _base_url] = None
+    tag_sites: Annotated[tuple[str, ...], "TAG_SITES", _origins] = ()
     trusted_proxies: Annotated[
         tuple[IPv4Network | IPv6Network, ...], "TRUSTED_PROXIES", _networks
     ] = ()

@@ -13,6 +13,15 @@ def client_address() -> str | None:
     return visitors.client(request.remote_addr, forwarded, app.settings.trusted_proxies)
 
 
+def user_agent() -> str | None:
+    return request.headers.get("User-Agent")
+
+
+def wants_a_page() -> bool:
+    """Whether a person opened the address. A program accepts anything, or asks for JSON."""
+    return request.accept_mimetypes.best_match(["application/json", "text/html"]) == "text/html"
+
+
 def refuses_tracking() -> bool:
     """Whether the request carries Global Privacy Control or Do Not Track."""
     # A header that is sent twice, as by a browser and its extension, arrives joined by a comma.

@@ -1,20 +1,27 @@
-"""Turns every failure into a JSON answer that names its cause."""
+"""Turns every failure into a JSON answer that names its cause, or a plain page for a reader."""
 
 import logging
 from typing import Any
 
-from flask import Flask, Response
+from flask import Flask, Response, render_template, request
 from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from adtarget.domain import limits
 from adtarget.domain.errors import Absent, Denied, Invalid, Outdated, Problem, Refused
 from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.web import browser
 from adtarget.web.context import json_response
 
 log = logging.getLogger(__name__)
 
 _STATUSES = {Refused: 403, Denied: 403, Absent: 404, Outdated: 409, Invalid: 422}
+_FOR_READERS = {
+    404: ("Page not found", "The address may be mistyped, or cut short."),
+    410: ("This ad has ended", "The advertiser has withdrawn it."),
+    500: ("Something went wrong", "Please try again in a moment."),
+    503: ("Something went wrong", "Please try again in a moment."),
+}
 
 
 def register(flask: Flask) -> None:
@@ -46,12 +53,12 @@ def _invalid(error: Invalid) -> Response:
 
 
 def _problem(error: Problem) -> Response:
-    return json_response({"error": str(error)}, status_of(error))
+    return _answer(str(error), status_of(error))
 
 
 def _store_unavailable(error: StoreUnavailable) -> Response:
     log.warning("%s", error)
-    response = json_response({"error": "the store is away; send the request again shortly"}, 503)
+    response = _answer("the store is away; send the request again shortly", 503)
     response.headers["Retry-After"] = "1"
     return response
 
@@ -63,6 +70,13 @@ def _http_error(error: HTTPException) -> Response:
     message = error.description
     if message == RequestEntityTooLarge.description:
         message = f"the body is larger than {limits.BODY_BYTES:,} bytes"
-    response = json_response({"error": message}, error.code or 500)
+    response = _answer(message, error.code or 500)
     response.headers.extend(pair for pair in error.get_headers() if pair[0] != "Content-Type")
     return response
+
+
+def _answer(message: str | None, status: int) -> Response:
+    if status in _FOR_READERS and browser.wants_a_page() and not request.path.startswith("/v1/"):
+        heading, advice = _FOR_READERS[status]
+        return Response(render_template("error.html", heading=heading, advice=advice), status)
+    return json_response({"error": message}, status)

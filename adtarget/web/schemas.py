@@ -132,9 +132,10 @@ class Query:
         }
 
     def load(self) -> dict[str, Any]:
-        given = {
-            key: sent if key in self.repeatable else sent[0] for key, sent in request.args.lists()
-        }
+        return self.parse(request.args.to_dict(flat=False))
+
+    def parse(self, sent: Mapping[str, list[str]]) -> dict[str, Any]:
+        given = {key: each if key in self.repeatable else each[0] for key, each in sent.items()}
         schema = _schema_with_only(self.schema, tuple(map(self.attributes.__getitem__, given)))
         try:
             loaded: dict[str, Any] = schema.load(given)

@@ -53,7 +53,7 @@ def test_a_lower_bid_that_is_clicked_more_wins_on_every_worker_with_no_build(sit
 
 
 def test_clicks_from_before_any_impression_and_invalid_traffic_teach_nothing(site, api, cli):
-    api.ad("a"), api.ad("b")
+    api.ad("a", url="https://shop.example/"), api.ad("b", url="https://shop.example/")
     cli(
         "replay",
         site.file("old.csv", HEADER + "".join(f"{n},a,click,{START},top\n" for n in range(50))),

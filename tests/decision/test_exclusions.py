@@ -9,7 +9,7 @@ IP = "11.11.11.1"
 
 def test_exclude_takes_commas_unless_an_ad_has_that_very_id(api):
     for ad_id in ("a", "b", "c", "b,c"):
-        api.ad(ad_id, title=f"Ad {ad_id}!")
+        api.ad(ad_id, title=f"Ad {ad_id}!", url="https://shop.example/")
     many = ",".join(f"ad-{n}" for n in range(100))
 
     assert api.push(ip=IP, exclude="a, b").ids == ["b,c", "c"]

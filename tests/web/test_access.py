@@ -18,6 +18,7 @@ PUBLIC = READERS | AD_SERVERS | {"no key"}
 ACCESS = {
     **dict.fromkeys(("GET /", "GET /healthz", "GET /readyz", "GET /metrics"), PUBLIC),
     **dict.fromkeys(("GET /tag.js", "GET /serve", "GET /c/{token}", "GET /i/{token}"), PUBLIC),
+    **dict.fromkeys(("GET /serve/page", "POST /serve/page", "GET /serve/slot"), PUBLIC),
     "GET /images/{name}": PUBLIC,
     "POST /v1/images": WRITERS,
     "DELETE /v1/images/{name}": ADMIN,

@@ -260,7 +260,7 @@ def test_a_paused_merchant_has_no_ads_with_or_without_a_campaign(api):
 def test_the_tag_shows_a_sponsor_first_and_a_house_ad_last(api):
     api.campaign("sponsor", priority="sponsorship", placements=["top"], price="1")
     api.campaign("house", priority="house")
-    api.ad("plain")
+    api.ad("plain", url="https://shop.example/")
 
     page = api.open("/serve?placement=top").text
 

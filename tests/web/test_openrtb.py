@@ -17,7 +17,7 @@ def api(embedded):
     api.ad("sofa", "Furniture", "1.00", image=IMAGE, title="Sofa", text="Soft " * 40, **box)
     box |= {"domain": "eu.cars.example", "categories": ["IAB2-3"]}
     api.ad("sedan", "Cars", "2.00", "Motors", image=IMAGE.replace("https", "http"), **box)
-    api.ad("strip", "Toys", "0.50", width=728, height=90, title="Strip")
+    api.ad("strip", "Toys", "0.50", width=728, height=90, title="Strip", url=box["url"])
     return api
 
 

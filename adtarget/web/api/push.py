@@ -141,13 +141,13 @@ def start_visit(ad_request: AdRequest) -> Visit:
     """Read the visitor, unless the request's headers opt out of tracking."""
     if browser.refuses_tracking():
         ad_request = ad_request._replace(consent=False)
-    visit = app.decider.visit(_checked(ad_request))
+    visit = app.decider.visit(checked(ad_request))
     if visit.degraded:
         metrics.DEGRADED.inc()
     return visit
 
 
-def _checked(asked: AdRequest) -> AdRequest:
+def checked(asked: AdRequest) -> AdRequest:
     """With its lists split, and a warning for each value that can have no effect."""
     if asked.country:
         warn_unless_country(asked.country)

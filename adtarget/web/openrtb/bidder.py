@@ -113,6 +113,8 @@ def _slot_refusal(asked: Part, slot: Part) -> str | None:
 
 
 def _refusal(auction: Auction, asked: Part, slot: Part, ad: Ad, visit: Visit) -> str | None:
+    if not ad.url:
+        return "url"
     if not (price := _price(auction, ad, visit)) or price < slot.get("bidfloor", 0):
         return "bidfloor"
     if ad.merchant in asked.get("bseat", ()) or ad.merchant not in (

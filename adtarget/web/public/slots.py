@@ -1,0 +1,71 @@
+"""Fills the slots of the page tag: reads what each asks for, and keeps out ads it cannot show."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from adtarget.decision.decider import Decision
+from adtarget.decision.request import AdRequest
+from adtarget.decision.visit import Visit
+from adtarget.domain.ads import Ad
+from adtarget.domain.warnings import warn
+from adtarget.tracking.placement_names import OTHER, PLAIN
+from adtarget.web import browser
+from adtarget.web.api.push import checked, start_visit
+from adtarget.web.context import app
+from adtarget.web.public import drawing
+from adtarget.web.public.layout import Layout
+
+_LONG_HEADLINES = 200
+
+
+@dataclass
+class _Fit:
+    """The rule of one slot. The losses report runs it after the request, so it has no `app`."""
+
+    layout: Layout
+    runs_scripts: bool
+    long_headlines: int = 0
+
+    def __call__(self, ad: Ad, visit: Visit) -> str | None:
+        if not ad.url:
+            return "url"
+        if ad.html and not self.runs_scripts:
+            return "html"
+        most = self.layout.sold_as
+        if most and ((ad.width or 0) > most[0] or (ad.height or 0) > most[1]):
+            return "size"
+        if drawing.fits(ad, self.layout.cell(self.layout.places)):
+            return None
+        # Anyone may ask for a slot that holds no headline, and must not have every ad tried.
+        self.long_headlines += not ad.html
+        return "size" if ad.html or self.long_headlines <= _LONG_HEADLINES else None
+
+
+def start_page(consent: bool) -> Visit:
+    """The visitor is always the one who is asking."""
+    asked = AdRequest(
+        ip=browser.client_address(),
+        user_agent=browser.user_agent(),
+        consent=consent,
+        from_tag=True,
+        by_priority=True,
+    )
+    return start_visit(asked)
+
+
+def sizes_of(query: dict[str, Any]) -> tuple[drawing.Size, ...]:
+    if "size" in query:
+        return (query["size"],)
+    placement = app.catalogue.placements.get(query.get("placement"))
+    return placement.sizes if placement else ()
+
+
+def fill(page: Visit, query: dict[str, Any], layout: Layout, *, runs_scripts: bool) -> Decision:
+    placement = query.get("placement", OTHER)
+    if not (PLAIN.fullmatch(placement) or app.catalogue.placements.get(placement)):
+        warn(f'a placement is up to 64 letters, digits and . / - _; this one counts as "{OTHER}"')
+        query = query | {"placement": OTHER}
+    own = query | {"limit": layout.places, "consent": page.request.consent}
+    visit = page.for_slot(checked(page.request._replace(**own)))
+    visit.slot_rule = _Fit(layout, runs_scripts)
+    return app.decider.choose(visit)
