@@ -66,13 +66,13 @@ def _of_campaign(core: Core, campaign: Campaign, now: int) -> Iterator[Concern]:
     )
     for limit in core.pacer.limits(campaign, account, today):
         line = core.pacer.line(limit, campaign, now)
-        if _is_behind(limit, line):
+        if is_behind(limit, line):
             yield Concern("behind", campaign.id, limit.name, limit.used / line)
         elif spent_lately and _runs_out(limit, line):
             yield Concern("budget", campaign.id, limit.name, limit.used / limit.amount)
 
 
-def _is_behind(limit: Limit, line: float) -> bool:
+def is_behind(limit: Limit, line: float) -> bool:
     """Only a goal, or a budget with an end, is meant to be used up. The others are ceilings."""
     is_owed = limit.name in ("goal", "budget") and None not in (limit.start, limit.end)
     return is_owed and line > limit.amount * _TOO_EARLY_TO_TELL and limit.used < line * _BEHIND

@@ -23,7 +23,7 @@ def saving_rejects(counts: LoadCounts, path: Path) -> Iterator[None]:
         def keep(file: str, record: Record, reason: str) -> None:
             names.update(dict.fromkeys(record.fields))
             about = zip(REJECT_COLUMNS, (file, record.line, reason, record.raw), strict=True)
-            row = {name: _cell(value) for name, value in record.fields.items()} | dict(about)
+            row = {name: as_cell(value) for name, value in record.fields.items()} | dict(about)
             buffer.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
 
         counts.on_reject = keep
@@ -37,7 +37,7 @@ def saving_rejects(counts: LoadCounts, path: Path) -> Iterator[None]:
                 writer.writerow({name: to_sheet(cell) for name, cell in orjson.loads(line).items()})
 
 
-def _cell(value: object) -> str:
+def as_cell(value: object) -> str:
     if isinstance(value, list | dict):
         try:
             return orjson.dumps(value, default=str).decode()

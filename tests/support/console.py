@@ -69,7 +69,8 @@ class Page:
         """Press a button, with its form as it stands but for `fields`. Gives the raw response."""
         found = [b for b in self.tree.iter("button") if button in (words(b), b.get("aria-label"))]
         assert found, f"no button {button!r} in: {self.text}"
-        form = next(found[0].iterancestors("form"))
+        owner = found[0].get("form")
+        form = self.tree.get_element_by_id(owner) if owner else found[0].xpath("ancestor::form")[0]
         data = MultiDict(form.form_values())
         if name := found[0].get("name"):
             data[name] = found[0].get("value")

@@ -180,18 +180,3 @@ def test_the_cookie_is_for_the_console_alone(embedded):
 
     assert (cookie.secure, cookie.http_only, cookie.same_site) == (True, True, "Lax")
     assert not {"Set-Cookie", "Vary"} & set(client.get("/tag.js").headers.keys())
-
-
-def test_an_ad_saved_unchanged_keeps_every_field(embedded, page):
-    api = embedded.serve(workers=1)
-    fields = {"tags": ["a, b", "c"], "status": "paused", "end": "2040-01-31", "dailyCap": 0}
-    api.ad("sofa", adMoney="1234.000125", budget="5000.5", title='"<b>', **fields)
-    before = api.get("/v1/ads/sofa")
-    sign_in(page, api.target)
-    page.goto(api.target + "/console/ad?id=sofa")
-
-    press(page, "button", "Save")
-
-    assert api.get("/v1/ads/sofa") == before
-    expect(page.get_by_role("cell", name="1,234.000125")).to_be_visible()
-    expect(page.get_by_text("0.00 of 5,000.50")).to_be_visible()

@@ -1,7 +1,5 @@
-import html
-import re
-
 from tests.support.clock import Now
+from tests.support.console import Console
 
 
 def test_the_ads_page_says_what_stops_an_ad_in_a_campaign(site):
@@ -16,17 +14,15 @@ def test_the_ads_page_says_what_stops_an_ad_in_a_campaign(site):
     api.ok("PUT", "/v1/merchants/Rad", {"status": "paused"})
     api.ad("own", comp="Velo", campaignId="phones", budget="0")
     api.click(ip="11.11.11.1", adId="spent")
-    browser = api.target.test_client()
-    browser.post("/console/sign-in", data={"key": api.key})
 
-    page = html.unescape(browser.get("/console/ads").text)
+    rows = Console(api).get("/ads").download()
 
-    assert dict(re.findall(r'name="id" value="(\w+)".*\s*<span class="\w+">(.+?)<', page)) == {
+    assert {row["Ad id"]: row["State"] for row in rows} == {
         "paused": "Campaign paused",
         "ended": "Campaign ended",
         "spent": "Campaign spent",
         "month": "Campaign spent this month",
-        "weekdays": "Outside campaign hours",
+        "weekdays": "Campaign outside its hours",
         "phones": "Running",
         "stopped": "Merchant paused",
         "own": "Spent",

@@ -82,6 +82,10 @@ class AdManager:
         """Highest `adMoney` first, or most relevant first."""
         found = self._matching(key, query)
         ads = found[query.offset : query.offset + query.limit]
+        return {"ads": self.shown(key, ads), "total": len(found)}
+
+    def shown(self, key: ApiKey, ads: Sequence[Ad]) -> list[dict[str, Any]]:
+        """The fields of ads that the key is known to see."""
         try:
             held = self._with_notes(ads)
         except StoreUnavailable:
@@ -89,7 +93,10 @@ class AdManager:
                 raise
             warn("the store is away, so what waits for approval is not shown")
             held = [_Held(ad) for ad in ads]
-        return {"ads": [one.shown_to(key) for one in held], "total": len(found)}
+        return [one.shown_to(key) for one in held]
+
+    def locks(self, key: ApiKey, ad_id: str) -> rules.Locks:
+        return self._locks(self._visible(key, ad_id)) if key.merchant else {}
 
     def find(
         self, industries: Sequence[str] = (), merchant: str | None = None, words: str | None = None
@@ -138,6 +145,13 @@ class AdManager:
         with key.writing():
             held = self._own(key, ad_id)
             return self._save(comp, ad_id, held, given, whole=held is None) != held
+
+    def rehearse(self, key: ApiKey, ad_id: str, given: Fields) -> tuple[Ad | None, Ad]:
+        """The ad before and after `merge_or_create`, with nothing stored and no id tested."""
+        comp, held = key.merchant, self._own(key, ad_id)
+        assert comp, "an admin's file is merged over a draft"
+        before = self.catalogue.adverts.parse(held.asked) if held else None
+        return before, self._allowed(comp, ad_id, held, given, whole=held is None)
 
     def delete(self, key: ApiKey, ad_id: str) -> None:
         with key.writing():

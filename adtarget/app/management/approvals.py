@@ -56,6 +56,10 @@ class Approvals:
         ]
         return {"approvals": approvals, "total": len(ids)}
 
+    def ids_in(self, state: str) -> set[str]:
+        """Whoever the ads belong to."""
+        return {i for i, proposal in self.table.all().items() if _state_of(proposal) == state}
+
     def approve(self, key: ApiKey, ad_id: str, version: str) -> None:
         ad, proposal = self._reviewed(key, ad_id, version)
         approved = self.catalogue.adverts.parse(with_creative(ad_fields(ad), proposal.creative))

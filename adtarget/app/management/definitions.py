@@ -63,6 +63,10 @@ class DefinitionManager(Generic[D]):
             if not self._editor.delete(item_id):
                 raise Absent(self.kind.name, item_id)
 
+    def locks(self, key: ApiKey, item_id: str) -> rules.Locks:
+        key.require_admin()
+        return {}
+
     def _visible(self, key: ApiKey, item_id: str) -> D | None:
         key.require_admin()
         return self._stored(item_id)
@@ -116,6 +120,18 @@ class CampaignManager(DefinitionManager[Campaign]):
     def read(self, key: ApiKey, item_id: str) -> Campaign:
         return self._found(item_id, self._visible(key, item_id))
 
+    def locks(self, key: ApiKey, item_id: str) -> rules.Locks:
+        """Those of a new campaign, if the key has none of that id."""
+        if (comp := key.merchant) is None:
+            return {}
+        return self._locks(self._visible(key, item_id) or Campaign(item_id, comp))
+
+    def _locks(self, campaign: Campaign) -> rules.Locks:
+        locks = rules.campaign_locks(campaign)
+        if self._ownership.is_paused_by_publisher(campaign):
+            locks["status"] = rules.PAUSED
+        return locks
+
     def _visible(self, key: ApiKey, item_id: str) -> Campaign | None:
         campaign = self._stored(item_id)
         return campaign if campaign and key.sees(campaign.merchant) else None
@@ -151,9 +167,7 @@ class CampaignManager(DefinitionManager[Campaign]):
     ) -> Campaign:
         rules.check_comp(given, comp)
         table, old = self._editor.definitions.table, held or Campaign(item_id, comp)
-        locks, stored = rules.campaign_locks(old), CAMPAIGN.fields_of(old)
-        if self._ownership.is_paused_by_publisher(old):
-            locks["status"] = rules.PAUSED
+        locks, stored = self._locks(old), CAMPAIGN.fields_of(old)
         fields = rules.merged(stored, given, locks, table.parse, whole=whole)
         new = table.parse(fields | {"campaignId": item_id, "comp": comp})
         ads = self._editor.catalogue.in_campaign(item_id) if held else ()

@@ -1,158 +1,147 @@
-"""Searching, editing, pausing and uploading ads."""
+"""The list of ads."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import orjson
 from flask import request, url_for
 from werkzeug import Response
 
-from adtarget.decision.campaign_rules import running_refusal
-from adtarget.decision.filters import merchant
-from adtarget.decision.request import AdRequest
-from adtarget.decision.visit import Visit
-from adtarget.domain import values
-from adtarget.domain.ads import AD_FIELDS, Ad, ad_fields
-from adtarget.domain.billing import Account, schedule_refusal, unit_cost
-from adtarget.domain.errors import Invalid, Problem
-from adtarget.domain.fields import parse_field
-from adtarget.ingest import sources
-from adtarget.ingest.ads import AdLoader
-from adtarget.ingest.counts import LoadCounts
-from adtarget.ingest.loading import load
-from adtarget.ingest.records import Options
-from adtarget.web.api.ads import no_such_ad
-from adtarget.web.auth import caller
-from adtarget.web.console.forms import Section, form_of
-from adtarget.web.console.inputs import File, Text
-from adtarget.web.console.listing import Action, Badge, Column, Filter, Listing
-from adtarget.web.console.pages import done, redirect_back, redirect_to, routes
+from adtarget.app.keys import MERCHANT
+from adtarget.catalogue import names
+from adtarget.domain.ads import Ad
+from adtarget.domain.billing import Account
+from adtarget.domain.campaigns import CPC, HOUSE
+from adtarget.web.auth import caller, open_to
+from adtarget.web.console import choices, states
+from adtarget.web.console.editing import status_actions
+from adtarget.web.console.filters import money
+from adtarget.web.console.listing import Column, Filter, Listing, Row
+from adtarget.web.console.navigation import is_admin
+from adtarget.web.console.pages import routes
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
 
-_PAGE_SIZE = 25
-_STOPPED_LABELS = {
-    "status": "Paused",
-    "start": "Not started",
-    "end": "Ended",
-    "budget": "Spent",
-    "dailyBudget": "Spent today",
-}
-# "pacing" is not here: a campaign that is ahead of its line is still running.
-_CAMPAIGN_STOPPED_LABELS = {
-    **{rule: f"Campaign {label.lower()}" for rule, label in _STOPPED_LABELS.items()},
-    "monthlyBudget": "Campaign spent this month",
-    "goal": "Campaign delivered",
-    "hours": "Outside campaign hours",
-}
-AdForm = form_of(fields=AD_FIELDS)
-UploadForm = form_of(
-    Section("File", file=File("File"), encoding=Text("Encoding"), sheet=Text("Sheet"))
-)
 
-
-def _with_state(ads: Sequence[Ad]) -> list[dict[str, Any]]:
-    accounts, visit = app.accounts.get([ad.id for ad in ads]), app.decider.visit(AdRequest())
+def _rows(ads: Sequence[Ad]) -> list[dict[str, Any]]:
+    accounts, visit = app.accounts.get([ad.id for ad in ads]), states.present_visit()
     rows = []
-    for ad in ads:
-        account = accounts.get(ad.id, Account())
-        stopped = _why_stopped(ad, account, visit)
-        state = Badge(stopped) if stopped else Badge("Running", "good")
-        rows.append(ad._asdict() | {"spent": account.total, "state": state})
+    for ad, shown in zip(ads, app.ads.shown(caller(), ads), strict=True):
+        account, approval = accounts.get(ad.id, Account()), shown.get("approval", {})
+        budgets = (
+            ad.budget is not None and f"of {money(ad.budget)}",
+            ad.daily_budget is not None
+            and f"{money(account.days.get(visit.day, 0))} of {money(ad.daily_budget)} today",
+        )
+        rows.append(
+            {
+                "id": ad.id,
+                "title": shown.get("title") or approval.get("proposed", {}).get("title"),
+                "merchant": ad.merchant,
+                "industry": ad.industry,
+                "campaign": ad.campaign,
+                "price": ad.money if ad.pricing == CPC and ad.priority != HOUSE else None,
+                "spent": account.total,
+                "budgets": "; ".join(filter(None, budgets)),
+                "state": states.ad_state(ad, shown, account, visit),
+                "change": approval.get("running") and states.APPROVALS[approval["state"]].label,
+                "url": ad.url or approval.get("proposed", {}).get("url"),
+            }
+        )
     return rows
 
 
-_ADS = Listing(
+def _remark(row: Row) -> str | None:
+    if row["change"]:
+        return f"A change is {row['change'].lower()}"
+    return None if row["url"] else "No landing page"
+
+
+_LIST = Listing(
     "ads",
     [
         Column(
-            "id",
+            "title",
             "Ad",
+            value=lambda row: row["title"] or row["id"],
             link=lambda row: url_for("console.ad", id=row["id"]),
-            note=lambda row: row["title"],
+            note=lambda row: " · ".join([row["id"], row["industry"]][not row["title"] :]),
+            sort=lambda ad: ad.title or ad.id,
+            in_file=False,
         ),
+        Column("id", "Ad id", on_screen=False),
+        Column("headline", "Headline", value=lambda row: row["title"], sort=False, on_screen=False),
+        Column("industry", "Industry", on_screen=False),
         Column("merchant", "Merchant", on_phone=False),
-        Column("money", "Price a click", "price"),
-        Column("spent", "Spent", "money", sort=False),
-        Column("state", "State", "badge", sort=False),
+        Column(
+            "campaign",
+            "Campaign",
+            value=lambda row: row["campaign"] and (row["campaign"].name or row["campaign"].id),
+            link=lambda row: row["campaign"] and url_for("console.campaign", id=row["campaign"].id),
+            sort=lambda ad: ad.campaign and (ad.campaign.name or ad.campaign_id),
+            on_phone=False,
+        ),
+        Column("price", "Per click", "price", sort=lambda ad: ad.money, on_phone=False),
+        Column("spent", "Spent", "money", note=lambda row: row["budgets"], sort=False),
+        Column("state", "State", "badge", note=_remark, sort=False),
     ],
-    search=lambda ad: f"{ad.id} {ad.title or ''} {ad.merchant} {ad.industry}",
-    filters=[Filter("comp", "Merchant", keeps=lambda ad, name: ad.merchant == name)],
-    details=_with_state,
-    actions=[
-        Action("Pause", "set_status", "status", "paused"),
-        Action("Resume", "set_status", "status", "active"),
+    filters=[
+        Filter("comp", "Merchant", offered=is_admin),
+        Filter("campaign", "Campaign id", offered=lambda: "campaign" in request.args),
+        Filter(
+            "state",
+            "Status",
+            choices.STATUSES | {name: badge.label for name, badge in states.APPROVALS.items()},
+        ),
     ],
+    search=lambda ad: (
+        f"{ad.id} {ad.title or ''} {ad.merchant} {ad.industry} {ad.campaign_id or ''}"
+        f" {ad.text or ''} {' '.join(ad.tags)}"
+    ),
+    details=_rows,
+    actions=status_actions("set_status"),
     row_id=lambda row: row["id"],
-    empty="Create one, or upload a file of them.",
+    empty="Create one with “New ad”, or upload a file of them.",
+)
+IN_CAMPAIGN = replace(
+    _LIST.without("merchant", "campaign"),
+    filters=(),
+    prefix="ads-",
+    page_size=10,
+    empty="It cannot run until it has one. Use “New ad” or “Upload ads”, above.",
 )
 
 
 @routes.get("/ads")
-@takes(*_ADS.parameters, "saved")
+@takes(*_LIST.parameters, "saved")
+@open_to(MERCHANT)
 def ads() -> Response:
-    return _ADS.page(app.catalogue.ranked(), "ads")
+    listing = _LIST if is_admin() else _LIST.without("merchant")
+    return listing.page(_with_saved_first(_in_state(_of_owner())), "ads")
 
 
-@routes.route("/ad", methods=["GET", "POST"])
-@takes("id")
-def ad() -> Response:
-    """The form for the ad named by `id`, or for a new one."""
-    ad_id = request.args.get("id")
-    if request.method != "POST":
-        return AdForm(data=_stored_values(ad_id) if ad_id else None).render("ad", ad_id=ad_id)
-    form = AdForm()
-    with form.catching():
-        saved_id = ad_id or parse_field("adId", values.name, form.adId.data or "")
-        if not ad_id and app.adverts.stored_fields([saved_id]):
-            raise Invalid("adId", "is taken by another ad")
-        app.editor.replace(saved_id, form.values())
-        done("Saved.")
-        return redirect_to("ads", q=saved_id)
-    return form.render("ad", ad_id=ad_id)
+def _of_owner() -> Sequence[Ad]:
+    """The catalogue's own lists spare a pass over every ad."""
+    catalogue, asked = app.catalogue, request.args
+    if own := caller().merchant:
+        found: Sequence[Ad] = names.ads_of(catalogue, own)
+    elif "comp" in asked:
+        found = catalogue.of_merchant(asked["comp"].strip())
+    else:
+        found = catalogue.ranked()
+    if campaign_id := asked.get("campaign"):
+        return [ad for ad in found if ad.campaign_id == campaign_id]
+    return found
 
 
-@routes.post("/ads/status")
-def set_status() -> Response:
-    for ad_id in request.form.getlist("id"):
-        app.ads.merge(caller(), ad_id, {"status": request.form["status"]})
-    return redirect_back("ads")
+def _in_state(found: Sequence[Ad]) -> Sequence[Ad]:
+    if (state := request.args.get("state")) in states.APPROVALS:
+        ids = app.approvals.ids_in(state)
+        return [ad for ad in found if ad.id in ids]
+    return [ad for ad in found if (ad.status or "active") == state] if state else found
 
 
-@routes.route("/ads/upload", methods=["GET", "POST"])
-def upload() -> Response:
-    form = UploadForm()
-    if "file" not in request.files:
-        return form.render("upload")
-    # The form's default is no choice of the user's, so it gives way to a byte-order mark.
-    encoding = None if form.encoding.data in ("", "utf-8") else form.encoding.data
-    file, options = (
-        request.files["file"],
-        Options(app.settings, encoding=encoding, sheet=form.sheet.data),
-    )
-    loader, counts = AdLoader(app.catalogue, app.feed), LoadCounts()
-    try:
-        with sources.reading(file.stream, file.filename, loader.schema, options) as reading:
-            load(loader, counts, file.filename, reading.records)
-    except Problem as error:
-        return form.render("upload", 422, counts=counts, problem=str(error))
-    finally:
-        loader.finish()
-    return form.render("upload", counts=counts)
-
-
-def _why_stopped(ad: Ad, account: Account, visit: Visit) -> str | None:
-    charge = unit_cost(ad.pricing, ad.bid)
-    if rule := schedule_refusal(ad, visit.now) or account.refusal(ad, visit.day, charge):
-        return _STOPPED_LABELS[rule]
-    if merchant.refusal(ad, visit):
-        return "Merchant paused"
-    rule = running_refusal(ad.campaign, visit, ad.bid) if ad.campaign else None
-    return _CAMPAIGN_STOPPED_LABELS.get(rule or "")
-
-
-def _stored_values(ad_id: str) -> dict[str, object]:
-    """The ad's fields as the form shows them, with each list as one line of text."""
-    if (ad := app.adverts.get([ad_id]).get(ad_id)) is None:
-        raise no_such_ad(ad_id)
-    return ad_fields(ad) | {"custom": orjson.dumps(dict(ad.custom)).decode() if ad.custom else None}
+def _with_saved_first(found: Sequence[Ad]) -> Sequence[Ad]:
+    if saved := request.args.get("saved"):
+        return sorted(found, key=lambda ad: ad.id != saved)
+    return found

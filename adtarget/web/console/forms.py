@@ -21,6 +21,7 @@ from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import Field
 from adtarget.web.console.inputs import Names, Text
 from adtarget.web.console.pages import render_page
+from adtarget.web.console.wording import plain
 from adtarget.web.errors import status_of
 
 
@@ -73,10 +74,13 @@ class Form(FlaskForm):
             self.add_error(error)
 
     def add_error(self, error: Invalid) -> None:
-        self.status_code, self.problem = status_of(error), str(error)
+        self.status_code, self.problem = status_of(error), plain(str(error))
         if (name := error.field.partition(".")[0]) in self:
             self[name].errors = [error.reason]
-            self.problem = f"{self[name].label.text} {error.reason}"
+            self.problem = f"{self[name].label.text} {plain(error.reason)}"
+
+    def refuse(self, problem: str, status: int = 409) -> None:
+        self.problem, self.status_code = problem, status
 
     def render(self, template: str, status: int | None = None, /, **values: Any) -> Response:
         values = {"form": self, "problem": self.problem} | values

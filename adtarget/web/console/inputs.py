@@ -3,12 +3,16 @@
 `read` only undoes how people write things. The domain checks the result, as it does for the API.
 """
 
+import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 import orjson
 from babel.numbers import get_currency_symbol
+from flask import request
+from werkzeug.datastructures import FileStorage
 from wtforms import Field
 
 from adtarget.domain import values
@@ -18,6 +22,16 @@ from adtarget.web.context import app
 
 Choices = Mapping[str, str] | Callable[[], Mapping[str, str]]
 """Each value with its label."""
+
+
+# A comma before three digits separates thousands, as on the pages. Any other is a decimal mark.
+_typed_number = number_normaliser((), ".")
+
+
+def typed_money(text: str) -> str:
+    currency = app.settings.currency
+    bare = text.removeprefix(get_currency_symbol(currency, "en"))
+    return money_normaliser(_typed_number, currency)(bare)
 
 
 class Text(Field):
@@ -71,6 +85,14 @@ class Text(Field):
             raise ValueError("is required")
         return self.read(self.data) if self.data else None
 
+    def means(self, value: Any) -> bool:
+        """Whether what it holds stands for that value, however it was typed."""
+        with suppress(ValueError, ArithmeticError):
+            if self.data == (shown := self.text_of(value)):
+                return True
+            return self.text_of(self.value()) == shown
+        return False
+
     def joined(self, parts: list[str]) -> str:
         return parts[0] if parts else ""
 
@@ -97,15 +119,13 @@ class Names(Text):
 
 
 class Number(Text):
-    """Takes `1,000` and `0,5`. A comma before three digits separates thousands, as on the pages."""
-
     control = "number"
 
     def show(self, value: Any) -> str:
-        return format(Decimal(str(value)), ",f")
+        return format(values.decimal(value), ",f")
 
     def read(self, text: str) -> Any:
-        return number_normaliser((), ".")(text)
+        return _typed_number(text)
 
 
 class Money(Number):
@@ -116,7 +136,7 @@ class Money(Number):
         return get_currency_symbol(app.settings.currency, "en")
 
     def read(self, text: str) -> Any:
-        return money_normaliser(super().read, app.settings.currency)(text.removeprefix(self.symbol))
+        return typed_money(text)
 
 
 class Percent(Number):
@@ -151,6 +171,9 @@ class Start(Text):
 class End(Start):
     _usual = "T23:59:59"
 
+    def read(self, text: str) -> Any:
+        return text + self._usual if re.fullmatch(r"\d{4}-\d\d-\d\d", text) else super().read(text)
+
 
 class Select(Text):
     control = "select"
@@ -166,6 +189,7 @@ class Ticks(Names):
     """Any of the choices."""
 
     control = "ticks"
+    takes_others = False
 
     @property
     def ticked(self) -> tuple[str, ...]:
@@ -181,6 +205,16 @@ class Ticks(Names):
         return orjson.loads(text)
 
 
+class OpenTicks(Ticks):
+    """Any of the choices, and other names that are typed in a last input."""
+
+    takes_others = True
+
+    def joined(self, parts: list[str]) -> str:
+        typed = (name.strip() for last in parts[-1:] for name in last.split(","))
+        return super().joined(list({*parts[:-1], *typed}))
+
+
 class Tick(Text):
     control = "tick"
 
@@ -192,9 +226,17 @@ class Tick(Text):
 
 
 class File(Text):
-    """The view reads it from `request.files`."""
+    """Its file is in `upload`, and is none of the form's values."""
 
     control = "file"
 
+    @property
+    def upload(self) -> FileStorage | None:
+        return request.files.get(self.name) or None
+
     def joined(self, parts: list[Any]) -> str:
         return ""
+
+    def value(self) -> None:
+        if self.required and not self.upload:
+            raise ValueError("is required")

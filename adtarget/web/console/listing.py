@@ -12,7 +12,7 @@ A template of its own extends `list.html`, or draws a `Table` with the macro `li
 
 import heapq
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -142,6 +142,9 @@ class Listing:
     def parameters(self) -> list[str]:
         own = (self.prefix + name for name in ("q", "sort", "offset", "format"))
         return [*own, *(one.name for one in self.filters)]
+
+    def without(self, *keys: str) -> "Listing":
+        return replace(self, columns=[one for one in self.columns if one.key not in keys])
 
     def table(self, rows: Sequence[Row]) -> "Table":
         return Table(self, rows)

@@ -18,7 +18,7 @@ from flask import (
 from werkzeug import Response
 from werkzeug.exceptions import HTTPException
 
-from adtarget.domain import warnings
+from adtarget.domain import limits, warnings
 from adtarget.domain.errors import Problem
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import app
@@ -95,6 +95,12 @@ def _catch_up() -> None:
     if session and app.follower.loaded and not app.follower.store_is_slow():
         with suppress(StoreUnavailable):
             app.follower.catch_up()
+
+
+@routes.before_request
+def _allow_long_inputs() -> None:
+    """The preview of an upload sends its file back in a hidden input."""
+    request.max_form_memory_size = limits.UPLOAD_BYTES
 
 
 @routes.after_request

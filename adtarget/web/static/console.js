@@ -39,7 +39,7 @@ for (const field of all("[data-only-if]")) {
   const [name, wanted] = field.dataset.onlyIf.split("=");
   const refresh = () => {
     const isFilled = all("input:not([type=radio])", field).some((input) => input.value);
-    field.hidden = !isFilled && !wanted.split(",").includes(form.elements[name]?.value);
+    field.hidden = !isFilled && name in form.elements && !wanted.split(",").includes(form.elements[name].value);
   };
   form.addEventListener("change", refresh);
   refresh();

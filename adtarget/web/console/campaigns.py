@@ -1,0 +1,196 @@
+"""The list of campaigns, each one's page, and their keywords."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any
+
+from flask import request, url_for
+from werkzeug import Response
+
+from adtarget.app.keys import MERCHANT
+from adtarget.decision.visit import Visit
+from adtarget.domain.campaigns import CPC, HOUSE, PRIORITIES, SPONSORSHIP, Campaign
+from adtarget.reports.query import ReportQuery
+from adtarget.web.auth import caller, open_to
+from adtarget.web.console import ads, choices, states
+from adtarget.web.console.editing import asked_id, status_actions
+from adtarget.web.console.filters import day, price
+from adtarget.web.console.listing import Column, Filter, Listing, Row
+from adtarget.web.console.navigation import is_admin
+from adtarget.web.console.pages import redirect_to, render_page, routes
+from adtarget.web.console.progress import PLANNED, chart_of, progress_of
+from adtarget.web.context import app
+from adtarget.web.parameters import takes
+
+_PRICED_PER = {"cpc": "per click", "cpm": "per thousand", "cpa": "per order", "daily": "per day"}
+_MATCHES = {"broad": "All the words", "phrase": "The phrase", "exact": "Exactly", "not": "Negative"}
+_NOTHING = {"impressions": 0, "clicks": 0, "conversions": 0, "spend": "0"}
+
+
+def _link(row: Row) -> str:
+    return url_for("console.campaign", id=row["id"])
+
+
+_LIST = Listing(
+    "campaigns",
+    [
+        Column("name", "Campaign", link=_link, note=lambda row: is_admin() and row["merchant"]),
+        Column("id", "Campaign id", on_screen=False),
+        Column("merchant", "Merchant", on_screen=False),
+        Column("state", "State", "badge", note=lambda row: _dates(row["campaign"])),
+        Column(
+            "deal",
+            "Deal",
+            value=lambda row: row["campaign"].priority.capitalize(),
+            note=lambda row: _terms(row["campaign"]),
+            on_phone=False,
+        ),
+        Column(
+            "progress",
+            "Progress",
+            "custom",
+            sort=lambda row: row["progress"] and row["progress"].share,
+            on_phone=False,
+        ),
+        Column("impressions", "Impressions", "number", on_phone=False),
+        Column("clicks", "Clicks", "number", on_phone=False),
+        Column("spend", "Spent", "money"),
+    ],
+    filters=[
+        Filter(
+            "comp",
+            "Merchant",
+            keeps=lambda row, name: row["merchant"].casefold() == name.casefold(),
+            offered=is_admin,
+        ),
+        Filter(
+            "state",
+            "State",
+            {label: label for label in states.CAMPAIGN_STATES},
+            keeps=lambda row, label: row["state"].label == label,
+        ),
+        Filter(
+            "deal",
+            "Deal",
+            {name: name.capitalize() for name in PRIORITIES},
+            keeps=lambda row, name: row["campaign"].priority == name,
+        ),
+    ],
+    search=lambda row: f"{row['id']} {row['name']} {row['merchant']}",
+    sort="name",
+    actions=status_actions("set_campaign_status"),
+    row_id=lambda row: row["id"],
+    empty="A campaign holds a deal's price, dates, budgets and targeting. Its ads come next.",
+)
+_KEYWORDS = Listing(
+    "keywords",
+    [
+        Column("keyword", "Keyword"),
+        Column("name", "Campaign", link=_link),
+        Column("match", "Matches", value=lambda row: _MATCHES[row["match"]], on_phone=False),
+        Column("bid", "Bid", "price"),
+        Column("impressions", "Impressions", "number", on_phone=False),
+        Column("clicks", "Clicks", "number", on_phone=False),
+        Column("spend", "Spent", "money"),
+    ],
+    search=lambda row: f"{row['keyword']} {row['name']}",
+    sort="-spend",
+    empty="Keywords tie a campaign to what visitors search for. Edit a campaign to add some.",
+)
+_KEYWORDS_IN_CAMPAIGN = replace(_KEYWORDS.without("name"), prefix="keywords-", page_size=10)
+
+
+@routes.get("/campaigns")
+@takes(*_LIST.parameters)
+@open_to(MERCHANT)
+def campaigns() -> Response:
+    delivered, visit = _delivery(["campaignId"], caller().merchant), states.present_visit()
+    rows = [
+        delivered.get((one.id,), _NOTHING) | _summary(one, visit) for one in choices.own_campaigns()
+    ]
+    new = "New campaign", url_for("console.edit_campaign", comp=request.args.get("comp"))
+    return _LIST.page(rows, "campaigns", new=new)
+
+
+@routes.get("/campaign")
+@takes("id", *ads.IN_CAMPAIGN.parameters, *_KEYWORDS_IN_CAMPAIGN.parameters)
+@open_to(MERCHANT)
+def campaign() -> Response:
+    if "id" not in request.args:
+        return redirect_to("edit_campaign")
+    one = app.campaigns.read(caller(), asked_id())
+    its_ads = ads.IN_CAMPAIGN.table(app.catalogue.in_campaign(one.id))
+    its_keywords = _KEYWORDS_IN_CAMPAIGN.table(_keyword_rows([one], one.id))
+    if file := its_ads.download() or its_keywords.download():
+        return file
+    by_day = {key[0]: row for key, row in _delivery(["day"], one.merchant, one.id).items()}
+    summary, query = _summary(one, states.present_visit()), ReportQuery(campaign=one.id)
+    return render_page(
+        "campaign",
+        **summary,
+        terms=_terms(one),
+        totals={name: sum(Decimal(row[name]) for row in by_day.values()) for name in _NOTHING},
+        chart=chart_of(one, summary["progress"], by_day),
+        planned=PLANNED,
+        ads=its_ads,
+        keywords=its_keywords,
+        # These two tell of the site's traffic and of other merchants, as they do in the API.
+        forecast=is_admin() and app.analysis.reports["forecast"](query),
+        losses=is_admin() and app.analysis.reports["losses"](query),
+    )
+
+
+@routes.get("/keywords")
+@takes(*_KEYWORDS.parameters)
+@open_to(MERCHANT)
+def keywords() -> Response:
+    return _KEYWORDS.page(_keyword_rows(choices.own_campaigns()), title="Keywords")
+
+
+def _summary(campaign: Campaign, visit: Visit) -> dict[str, Any]:
+    return {
+        "campaign": campaign,
+        "id": campaign.id,
+        "name": campaign.name or campaign.id,
+        "merchant": campaign.merchant,
+        "state": states.campaign_state(campaign, visit),
+        "progress": progress_of(campaign, visit.now, visit.day),
+    }
+
+
+def _delivery(
+    by: Sequence[str], comp: str | None, campaign_id: str | None = None
+) -> dict[tuple[str, ...], dict[str, Any]]:
+    report = app.analysis.reports["delivery"](ReportQuery(comp=comp, campaign=campaign_id, by=by))
+    return {tuple(row[name] for name in by): row for row in report["rows"]}
+
+
+def _keyword_rows(campaigns: Sequence[Campaign], only: str | None = None) -> list[dict[str, Any]]:
+    has_some = any(one.keywords for one in campaigns)
+    delivered = _delivery(["campaignId", "keyword"], caller().merchant, only) if has_some else {}
+    rows = []
+    for one in campaigns:
+        about = {"id": one.id, "name": one.name or one.id}
+        for keyword in one.keywords:
+            bid = keyword.price or (one.price if one.pricing == CPC else None)
+            own = {"keyword": keyword.text, "match": keyword.match, "bid": bid}
+            rows.append(delivered.get((one.id, keyword.text), _NOTHING) | about | own)
+        rows += [about | {"keyword": no.text, "match": "not"} for no in one.negative_keywords]
+    return rows
+
+
+def _terms(campaign: Campaign) -> str:
+    if campaign.priority == HOUSE:
+        return "Free"
+    amount = "Each ad's price" if campaign.price is None else price(campaign.price)
+    terms = f"{amount} {_PRICED_PER[campaign.pricing]}"
+    if campaign.priority == SPONSORSHIP and campaign.share is not None:
+        return f"{campaign.share * 100:g}% for {terms}"
+    return terms
+
+
+def _dates(campaign: Campaign) -> str | None:
+    if campaign.start and campaign.start > app.clock.now():
+        return f"from {day(campaign.start)}"
+    return f"until {day(campaign.end)}" if campaign.end else None

@@ -1,0 +1,82 @@
+"""Whether an ad or a campaign is running now, and if not, why not."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from adtarget.app.attention import is_behind
+from adtarget.billing.pacer import Limit
+from adtarget.decision.campaign_rules import running_refusal
+from adtarget.decision.filters import credit, merchant
+from adtarget.decision.request import AdRequest
+from adtarget.decision.visit import Visit
+from adtarget.domain.ads import Ad
+from adtarget.domain.billing import ZERO, Account, schedule_refusal, unit_cost
+from adtarget.domain.campaigns import Campaign
+from adtarget.web.console.listing import Badge
+from adtarget.web.context import app
+
+_RUNNING = Badge("Running", "good")
+_BEHIND = Badge("Behind", "warn")
+_NO_ADS = Badge("No ads", "warn")
+_MERCHANT_PAUSED = Badge("Merchant paused")
+_NO_CREDIT = Badge("Out of credit", "bad")
+# By rule. "pacing" is not here: a campaign that is ahead of its line is still running.
+_STOPPED = {
+    "status": Badge("Paused"),
+    "start": Badge("Not started", "info"),
+    "end": Badge("Ended"),
+    "budget": Badge("Spent"),
+    "dailyBudget": Badge("Spent today", "info"),
+    "monthlyBudget": Badge("Spent this month", "info"),
+    "goal": Badge("Delivered", "good"),
+    "hours": Badge("Outside its hours", "info"),
+}
+CAMPAIGN_STATES = [
+    one.label
+    for one in (_RUNNING, _BEHIND, _NO_ADS, *_STOPPED.values(), _MERCHANT_PAUSED, _NO_CREDIT)
+]
+APPROVALS = {"waiting": Badge("Waiting for approval", "warn"), "rejected": Badge("Rejected", "bad")}
+
+
+def present_visit() -> Visit:
+    """That of no one in particular, for the rules that depend only on the time and the spend."""
+    return app.decider.visit(AdRequest())
+
+
+def ad_state(ad: Ad, shown: Mapping[str, Any], account: Account, visit: Visit) -> Badge:
+    """`shown` is the ad as the API answers."""
+    if shown.get("pausedBy") == "approval" and "approval" in shown:
+        return APPROVALS[shown["approval"]["state"]]
+    if (pauser := shown.get("pausedBy")) in ("publisher", "feed"):
+        return Badge(f"Paused by the {pauser}")
+    charge = unit_cost(ad.pricing, ad.bid)
+    if rule := schedule_refusal(ad, visit.now) or account.refusal(ad, visit.day, charge):
+        return _STOPPED[rule]
+    if merchant.refusal(ad, visit):
+        return _MERCHANT_PAUSED
+    if credit.refusal(ad, visit):
+        return _NO_CREDIT
+    rule = running_refusal(ad.campaign, visit, ad.bid) if ad.campaign else None
+    if stopped := _STOPPED.get(rule or ""):
+        return stopped._replace(label=f"Campaign {stopped.label.lower()}")
+    return _RUNNING
+
+
+def campaign_state(campaign: Campaign, visit: Visit) -> Badge:
+    if stopped := _STOPPED.get(running_refusal(campaign, visit, campaign.price or ZERO) or ""):
+        return stopped
+    if not (ads := app.catalogue.in_campaign(campaign.id)):
+        return _NO_ADS
+    if merchant.refusal(ads[0], visit):
+        return _MERCHANT_PAUSED
+    if credit.refusal(ads[0], visit):
+        return _NO_CREDIT
+    limit = main_limit(campaign, visit.day)
+    if limit and is_behind(limit, app.pacer.line(limit, campaign, visit.now)):
+        return _BEHIND
+    return _RUNNING
+
+
+def main_limit(campaign: Campaign, day: str) -> Limit | None:
+    """Its goal, or else the budget that has the longest period."""
+    return next(app.pacer.limits(campaign, app.campaign_spend.account_of(campaign.id), day), None)
