@@ -43,7 +43,7 @@ def concerns(core: Core, key: ApiKey, comp: str | None = None) -> list[Concern]:
         if comp in (None, campaign.merchant) and not schedule_refusal(campaign, now):
             found += _of_campaign(core, campaign, now)
     for state in (WAITING, REJECTED) if comp else (WAITING,):
-        if total := core.approvals.page(key, comp, state, limit=0)["total"]:
+        if total := len(core.approvals.held(key, comp, state)):
             found.append(Concern(state, count=total))
     if not comp and (builds := core.builds.last()).failed > builds.succeeded:
         found.append(Concern("build", count=builds.failed))

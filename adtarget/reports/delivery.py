@@ -108,9 +108,12 @@ class Delivery:
                 yield fact
 
     def _warn_of_unknown_campaign(self, query: ReportQuery) -> None:
-        if query.campaign and not self.catalogue.campaigns.get_fresh(query.campaign):
+        """Another merchant's gets the same warning, so that it does not give its id away."""
+        campaign = self.catalogue.campaigns.get_fresh(query.campaign) if query.campaign else None
+        if query.campaign and not (campaign and query.comp in (None, "", campaign.merchant)):
             # It may have been deleted, and its events are still reported.
-            warn(f'there is no campaign "{shorten(query.campaign)}" in the catalogue')
+            where = f"of {query.comp}" if query.comp else "in the catalogue"
+            warn(f'there is no campaign "{shorten(query.campaign)}" {where}')
 
 
 def _order_row(time: int, earning: Earning, click: StoredEvent) -> Report:

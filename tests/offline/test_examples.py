@@ -162,7 +162,7 @@ def test_a_merchant_sees_the_order_of_others_sales_but_not_their_exact_units(mar
     def page(key):
         browser = admin.target.test_client()
         browser.post("/console/sign-in", data={"key": key})
-        return browser.get("/console/merchant?comp=Mine").text
+        return browser.get("/console/advice?comp=Mine").text
 
     assert units(admin) == [("rug", 738), ("bed", 4), ("shirt", 0)]
     assert units(Api(admin.target, key)) == [("rug", 100), ("bed", 1), ("shirt", 0)]

@@ -104,24 +104,6 @@ def test_ads_are_created_paused_and_uploaded_and_a_visitor_erased_by_keyboard(em
     assert api.call("GET", "/v1/users/1.1.1.1").status == 404
 
 
-def test_a_merchant_sees_only_their_page_until_their_key_is_revoked(embedded, page):
-    embedded.api.ad("sofa", comp="Mine")
-    embedded.api.ad("bed", comp="Other")
-    embedded.cli("build")
-    made = embedded.cli.json("keys", "create", "--role=merchant", "--comp=Mine")
-    api = embedded.serve(workers=1)
-    sign_in(page, api.target, made["key"])
-
-    press(page, "button", "Dismiss bed")
-
-    assert api.get("/v1/merchants/Mine/products") == {"ads": []}
-    for path in ("/ads", "/visitor?key=1.1.1.1", "/audience", "/merchant?comp=Other"):
-        assert page.goto(f"{api.target}/console{path}").status == 403
-    embedded.cli("keys", "revoke", made["id"])
-    page.goto(api.target + "/console/merchant")
-    expect(page.get_by_label("API key")).to_be_visible()
-
-
 def test_a_form_from_another_site_is_refused(embedded):
     embedded.api.ad("sofa")
     url, session = embedded.serve(workers=1).target + "/console", requests.Session()

@@ -72,3 +72,13 @@ def test_a_mistyped_address_gets_a_page_and_a_read_only_key_can_sign_out(api):
     assert (missing.status_code, missing.mimetype) == (404, "text/html")
     assert "There is no such page." in missing.text
     assert sign_out(client).location == "/console/sign-in"
+
+
+def test_revoking_a_key_ends_its_session(api):
+    merchant = api.with_key(comp="Velo")
+    client = browser(api, merchant.key)
+    assert client.get("/console/merchant").status_code == 200
+
+    api.ok("DELETE", f"/v1/keys/{merchant.key_id}")
+
+    assert client.get("/console/merchant").location.startswith("/console/sign-in")

@@ -38,15 +38,8 @@ class Approvals:
         limit: int = 100,
     ) -> dict[str, Any]:
         """Oldest first."""
-        comp = key.confine(comp) or key.merchant
-        held = {
-            ad_id: proposal
-            for ad_id, proposal in self.table.all().items()
-            if comp in (None, proposal.comp) and _state_of(proposal) == state
-        }
-        ads = self.catalogue.get_all_fresh(held)
-        ids = [ad.id for ad in ads.values() if ad.merchant == held[ad.id].comp]
-        ids.sort(key=lambda ad_id: (held[ad_id].submitted, ad_id))
+        held = self.held(key, comp, state)
+        ids = list(held)
         shown = self.catalogue.adverts.get(ids[offset : offset + limit])
         pauses = self.ownership.pauses(shown.values())
         approvals = [
@@ -59,6 +52,18 @@ class Approvals:
     def ids_in(self, state: str) -> set[str]:
         """Whoever the ads belong to."""
         return {i for i, proposal in self.table.all().items() if _state_of(proposal) == state}
+
+    def held(self, key: ApiKey, comp: str | None, state: str) -> dict[str, Proposal]:
+        """By ad, oldest first."""
+        comp = key.confine(comp) or key.merchant
+        held = {
+            ad_id: proposal
+            for ad_id, proposal in self.table.all().items()
+            if comp in (None, proposal.comp) and _state_of(proposal) == state
+        }
+        ads = self.catalogue.get_all_fresh(held)
+        ids = [ad.id for ad in ads.values() if ad.merchant == held[ad.id].comp]
+        return {i: held[i] for i in sorted(ids, key=lambda ad_id: (held[ad_id].submitted, ad_id))}
 
     def approve(self, key: ApiKey, ad_id: str, version: str) -> None:
         ad, proposal = self._reviewed(key, ad_id, version)

@@ -29,6 +29,9 @@ from adtarget.web.console.pages import csv_file, render_page, this_page
 Row = Any
 """A mapping, or an object with attributes."""
 
+PARAMETERS = ("q", "sort", "offset", "format")
+"""Those of every listing. A view that makes its listing anew for each request takes these."""
+
 _NUMERIC = ("number", "money", "price", "percent")
 
 
@@ -140,7 +143,7 @@ class Listing:
 
     @property
     def parameters(self) -> list[str]:
-        own = (self.prefix + name for name in ("q", "sort", "offset", "format"))
+        own = (self.prefix + name for name in PARAMETERS)
         return [*own, *(one.name for one in self.filters)]
 
     def without(self, *keys: str) -> "Listing":

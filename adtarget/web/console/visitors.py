@@ -1,47 +1,104 @@
-"""One visitor: their row, what each strategy would push and why, and erasing them."""
+"""One visitor: what they would get now and why, what is stored about them, and erasing it."""
 
-from flask import request
+from flask import request, url_for
 from werkzeug import Response
 
+from adtarget.decision.decider import Decision
 from adtarget.decision.request import AdRequest
+from adtarget.decision.selection import EXPLAINED
+from adtarget.decision.strategies.base import Candidate
 from adtarget.decision.visit import Page
-from adtarget.domain import times, visitors
+from adtarget.domain import times, values, visitors
 from adtarget.domain.fields import parse_field
 from adtarget.domain.history import History
 from adtarget.web.api.users import describe
-from adtarget.web.console.pages import redirect_to, render_page, routes
+from adtarget.web.console import reasons
+from adtarget.web.console.listing import Column, Listing
+from adtarget.web.console.pages import done, redirect_to, render_page, routes
+from adtarget.web.console.subjects import ad_columns, ad_title, ad_url
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
 
+_WAYS = {"tag": "The page tag", "slot": "A slot, through the API", "push": "A push"}
+_DROPPED = Listing(
+    "dropped ads",
+    [*ad_columns(), Column("rule", "Why", value=lambda row: reasons.why_dropped(row["rule"]))],
+    search=lambda row: f"{row['adId']} {ad_title(row['adId'])}",
+    page_size=10,
+    prefix="dropped-",
+)
+_EVENTS = Listing(
+    "events",
+    [
+        Column("time", "When", "time"),
+        Column("type", "Event", value=lambda e: f"{e['type'].capitalize()} {e.get('rating', '')}"),
+        Column(
+            "subject",
+            "What",
+            value=lambda event: event["query"] if "query" in event else ad_title(event["adId"]),
+            link=lambda event: ad_url(event.get("adId")),
+        ),
+    ],
+    empty="Their clicks, searches and purchases appear here.",
+    page_size=10,
+)
+_OWN = ("key", "erased", "via", "placement", "compare")
+
 
 @routes.get("/visitor")
-@takes("key", "erased")
+@takes(*_OWN, *_DROPPED.parameters, *_EVENTS.parameters, lenient=["via"])
 def visitor() -> Response:
-    typed_key = request.args.get("key", "").strip()
-    if not typed_key:
+    usual = "slot" if app.catalogue.campaigns else "push"
+    via = parse_field("via", values.one_of(*_WAYS), request.args.get("via", usual))
+    asking = {"via": via, "ways": _WAYS, "placements": app.catalogue.placements.all()}
+    if not (typed := request.args.get("key", "").strip()):
         recent = app.clock.day(max(0, app.clock.now() - 7 * times.DAY)), "9999-12-31"
-        return render_page("visitor", examples=app.figures.sources(recent, 5))
+        return render_page("visitor", examples=app.figures.sources(recent, 5), **asking)
     try:
-        key = visitors.visitor_key(typed_key)
+        key = visitors.visitor_key(typed)
     except ValueError as error:
-        return render_page("visitor", 422, problem=f'"{typed_key}" {error}.')
+        return render_page("visitor", 422, problem=f'"{typed}" {error}', **asking)
     history = app.users.get([key]).get(key) or History()
-    ad_request = AdRequest(limit=3, fallback=False).about(key)
-    visit = app.decider.visit(ad_request)
-    pushes = {}
+    row, decision = describe(key, history), _decision(key, via)
+    events = _EVENTS.table(row["recent"])
+    dropped = _DROPPED.table([{"adId": i, "rule": rule} for i, rule in decision.dropped.items()])
+    shown = {"key": key, "row": row, "is_stored": history != History(), "decision": decision}
+    shown |= {"events": events, "dropped": dropped, "most_dropped": EXPLAINED}
+    shown["compared"] = _by_each_strategy(key) if "compare" in request.args else None
+    return events.download() or dropped.download() or render_page("visitor", **shown, **asking)
+
+
+@routes.route("/visitor/erase", methods=["GET", "POST"])
+@takes("key")
+def erase() -> Response:
+    key = parse_field("key", visitors.visitor_key, request.values.get("key", ""))
+    erasure = app.eraser.preview(key)
+    # A form that has not said what goes is enough only where the visitor alone is affected.
+    is_confirmed = "confirmed" in request.form or (erasure and not erasure.users)
+    if request.method == "POST" and is_confirmed:
+        app.eraser.erase(key)
+        done("The visitor is erased.")
+        return redirect_to("visitor")
+    cancel = url_for("console.visitor", key=key)
+    return render_page("erase", 200 if erasure else 404, key=key, erasure=erasure, cancel=cancel)
+
+
+def _decision(key: str, via: str) -> Decision:
+    """The decision that serving makes. Nothing is counted or reserved for it."""
+    placement = request.args.get("placement")
+    asked = AdRequest(limit=3, explain=True, placement=placement, by_priority=via != "push")
+    visit = app.decider.visit(asked.about(key))
+    if via == "tag":  # Its other rules depend on the size of the slot in the reader's browser.
+        visit.slot_rule = lambda ad, visit: None if ad.url else "url"
+    return app.decider.choose(visit)
+
+
+def _by_each_strategy(key: str) -> dict[str, list[Candidate]]:
+    asked = AdRequest(limit=3, fallback=False).about(key)
+    visit, chosen = app.decider.visit(asked), {}
     for name in app.decider.strategies:
         # `explain` is slow, and only `best` needs it to give evidence.
-        alone = visit.for_slot(ad_request._replace(strategy=name, explain=name == "best"))
+        alone = visit.for_slot(asked._replace(strategy=name, explain=name == "best"))
         alone.page = Page()
-        pushes[name] = app.decider.choose(alone).ads
-    row = describe(key, history) if history != History() else None
-    return render_page(
-        "visitor", key=key, row=row, pushes=pushes, shared=visit.shared, find=app.catalogue.get
-    )
-
-
-@routes.post("/visitor/erase")
-def erase() -> Response:
-    key = parse_field("key", visitors.visitor_key, request.form["key"])
-    app.eraser.erase(key)
-    return redirect_to("visitor", erased=1)
+        chosen[name] = app.decider.choose(alone).ads
+    return chosen

@@ -1,0 +1,91 @@
+"""The history of changes: who changed what, and when."""
+
+from flask import request
+from werkzeug import Response
+
+from adtarget.app.history import KINDS, ChangeQuery
+from adtarget.app.keys import MERCHANT
+from adtarget.domain import values
+from adtarget.domain.errors import Invalid
+from adtarget.domain.fields import parse_field
+from adtarget.reports.query import Report
+from adtarget.web.auth import caller, open_to
+from adtarget.web.console import subjects
+from adtarget.web.console.field_words import field_label, field_value
+from adtarget.web.console.listing import PARAMETERS, Column, Filter, Listing
+from adtarget.web.console.navigation import is_admin
+from adtarget.web.console.pages import routes
+from adtarget.web.console.periods import DAY_FILTERS, asked_days, asked_merchant
+from adtarget.web.context import app
+from adtarget.web.parameters import takes
+
+# The history has no end, so a page sorts and searches only its newest part.
+_ON_SCREEN, _IN_A_FILE = 500, 50_000
+_WAYS = {"api": "through the API", "console": "in the console", "command": "by a command"}
+_UNSHOWN = ("version", "adId", "id", "created")
+
+
+@routes.get("/changes")
+@takes(*PARAMETERS, "from", "to", "kind", "id", "comp", "by", "after", lenient=["from", "to"])
+@open_to(MERCHANT)
+def changes() -> Response:
+    args, is_file = request.args, "format" in request.args
+    kind = parse_field("kind", values.one_of(*KINDS), args["kind"]) if "kind" in args else None
+    query = ChangeQuery(kind, args.get("id"), asked_merchant(), args.get("by"), *asked_days())
+    limit = _IN_A_FILE if is_file else _ON_SCREEN
+    found = app.history.page(caller(), query._replace(limit=limit, after=args.get("after")))
+    if is_file and "next" in found:
+        raise Invalid("format", f"takes at most {limit:,} changes; choose fewer days", "csv")
+    return _listing().page(found["changes"], "changes", older=found.get("next"), most=limit)
+
+
+@routes.app_template_global()
+def differences(change: Report) -> list[str]:
+    before, after = change["before"] or {}, change["after"] or {}
+    sides = (before, after) if change["action"] == "changed" else (after or before,)
+    return [
+        f"{field_label(name)}: "
+        + " → ".join(field_value(side.get(name), name) or "none" for side in sides)
+        for name in {**before, **after}
+        if name not in _UNSHOWN and before.get(name) != after.get(name)
+    ]
+
+
+def _listing() -> Listing:
+    visible = (key for key in app.keys.by_hash.values() if caller().sees(key.comp))
+    names = {key.id: key.name or f"{key.comp or key.role.capitalize()} key" for key in visible}
+    names |= {"publisher": "The publisher", "ADTARGET_API_KEY": "The server's admin key"}
+    kinds = KINDS if is_admin() else ("ad", "campaign", "merchant", "key")
+    return Listing(
+        "changes",
+        [
+            Column("time", "When", "time"),
+            Column("id", "What", link=_url, note=_action),
+            Column("action", "Action", value=_action, on_screen=False),
+            *subjects.merchant_columns(),
+            Column(
+                "by",
+                "Who",
+                value=lambda change: names.get(change["by"], change["by"]),
+                note=lambda change: _WAYS.get(change.get("via")),
+                on_phone=False,
+            ),
+            Column("fields", "Details", "custom", value=differences, sort=False),
+        ],
+        filters=[
+            *DAY_FILTERS,
+            Filter("kind", "Kind", {kind: kind.capitalize() for kind in kinds}),
+            Filter("id", "Id"),
+            subjects.merchant_filter(),
+        ],
+        empty="Every change to an ad, a campaign or a setting is listed here, with who made it.",
+    )
+
+
+def _action(change: Report) -> str:
+    return f"{change['kind'].capitalize()} {change['action']}"
+
+
+def _url(change: Report) -> str | None:
+    link = {"ad": subjects.ad_url, "campaign": subjects.campaign_url}.get(change["kind"])
+    return link(change["id"]) if link else None

@@ -1,0 +1,165 @@
+"""The report: delivery, or the fill of slots, for any days and in any grouping."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from datetime import date
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from flask import request
+from werkzeug import Response
+
+from adtarget.app.keys import MERCHANT
+from adtarget.domain.errors import Invalid
+from adtarget.reports.query import Report, ReportQuery
+from adtarget.web.auth import open_to
+from adtarget.web.console import subjects
+from adtarget.web.console.delivery import FIGURES, delivered, summed
+from adtarget.web.console.listing import PARAMETERS, Column, Filter, Listing
+from adtarget.web.console.navigation import is_admin
+from adtarget.web.console.pages import routes, this_page
+from adtarget.web.console.periods import (
+    DAY_FILTERS,
+    Period,
+    asked_period,
+    asked_query,
+    each_day,
+    short_day,
+)
+from adtarget.web.context import app
+from adtarget.web.parameters import takes
+
+
+class _Group(NamedTuple):
+    field: str
+    label: str
+
+
+_GROUPS = {
+    "day": _Group("day", "Day"),
+    "hour": _Group("hour", "Hour"),
+    "merchant": _Group("comp", "Merchant"),
+    "campaign": _Group("campaignId", "Campaign"),
+    "ad": _Group("adId", "Ad"),
+    "placement": _Group("placement", "Placement"),
+    "industry": _Group("adHy", "Industry"),
+    "keyword": _Group("keyword", "Keyword"),
+    "strategy": _Group("strategy", "Strategy"),
+}
+_CHARTED = {one.key: one for one in FIGURES if one.on_screen and one.kind != "percent"}
+_FILL = [
+    Column("slots", "Slots", "number"),
+    Column("filled", "Filled", "number", on_phone=False),
+    Column("fillRate", "Fill", "percent"),
+    Column("revenue", "Earned", "money"),
+    Column("rpm", "For 1,000 slots", "money", on_phone=False),
+]
+_CHOICES = ("from", "to", "by", "then", "chart")
+_MOST_BARS, _MOST_DAYS = 7, 400
+
+
+@routes.get("/report")
+@takes(*PARAMETERS, *_CHOICES, "comp", "campaign", "ad", lenient=_CHOICES)
+@open_to(MERCHANT)
+def report() -> Response:
+    query, period = asked_query(), asked_period()
+    offered = [name for name in _GROUPS if name != "merchant" or is_admin()]
+    groups, figure = _groups(offered), _CHARTED[_chosen("chart", _CHARTED) or "spend"]
+    rows = delivered(query, *(group.field for group in groups))
+    listing = Listing(
+        "figures",
+        [*(column for group in groups for column in _columns(group)), *FIGURES],
+        filters=[
+            *DAY_FILTERS,
+            *_grouping(offered),
+            subjects.merchant_filter(),
+            subjects.campaign_filter(query.comp),
+            Filter("ad", "Ad id"),
+        ],
+        sort=_usual_sort(groups, "-spend"),
+        empty="Nothing was delivered in these days. Figures appear as soon as an ad is shown.",
+    )
+    chart = _chart(rows, groups[0], period, [figure])
+    values = {"total": summed(rows), "charted": _CHARTED.values(), "figure": figure}
+    return listing.page(rows, "report", period=period, chart=chart, **values)
+
+
+@routes.get("/report/fill")
+@takes(*PARAMETERS, "from", "to", "by", "then", lenient=_CHOICES)
+def fill() -> Response:
+    period, offered = asked_period(), ["placement", "day"]
+    groups = _groups(offered)
+    query = ReportQuery(*period, by=[group.field for group in groups])
+    rows = app.analysis.reports["fill"](query)["rows"]
+    listing = Listing(
+        "slots",
+        [*(column for group in groups for column in _columns(group)), *_FILL],
+        filters=[*DAY_FILTERS, *_grouping(offered)],
+        sort=_usual_sort(groups, "-slots"),
+        empty="No page asked for an ad in these days. Paste a placement's tag into a page.",
+    )
+    chart = _chart(rows, groups[0], period, _FILL[:2])
+    return listing.page(rows, "report", period=period, chart=chart)
+
+
+def _chosen(parameter: str, choices: Collection[str]) -> str | None:
+    if (asked := request.args.get(parameter)) not in (None, *choices):
+        raise Invalid(parameter, f"must be one of {', '.join(choices)}", asked)
+    return asked
+
+
+def _groups(offered: list[str]) -> list[_Group]:
+    names = _chosen("by", offered) or offered[0], _chosen("then", offered)
+    return [_GROUPS[name] for name in dict.fromkeys(names) if name]
+
+
+def _grouping(offered: list[str]) -> list[Filter]:
+    labels = {name: _GROUPS[name].label for name in offered}
+    others = {name: labels[name] for name in offered[1:]}
+    return [
+        Filter("by", "Group by", others, blank=labels[offered[0]]),
+        Filter("then", "Then by", labels, blank="Nothing"),
+    ]
+
+
+def _usual_sort(groups: list[_Group], otherwise: str) -> str:
+    return f"-{groups[0].field}" if groups[0].field in ("day", "hour") else otherwise
+
+
+def _columns(group: _Group) -> list[Column]:
+    def its_ads(row: Report) -> str | None:
+        changes = {"comp": row["comp"], "by": "ad", "then": None, "sort": None, "offset": None}
+        return this_page(changes) if row["comp"] else None
+
+    match group.field:
+        case "adId":
+            return subjects.ad_columns()
+        case "campaignId":
+            return subjects.campaign_columns()
+        case "day" | "hour":
+            return [Column(*group, "day" if group.field == "day" else "time")]
+    link = its_ads if group.field == "comp" else None
+    return [Column(*group, value=lambda row: row[group.field] or "None", link=link)]
+
+
+def _chart(rows: list[Report], group: _Group, period: Period, figures: list[Column]) -> Any:
+    """Days and hours in their order, and anything else by its largest few."""
+    sums: dict[Any, list[Decimal]] = defaultdict(lambda: [Decimal()] * len(figures))
+    for row in rows:
+        held = sums[row[group.field]]
+        for place, figure in enumerate(figures):
+            held[place] += Decimal(row[figure.key])
+    title = f"{figures[0].label} by {group.label.lower()}"
+    if group.field == "day":
+        is_short = (period[1] - period[0]).days < _MOST_DAYS
+        keys = list(map(str, each_day(period))) if is_short else sorted(sums)
+        labels = [short_day(date.fromisoformat(key)) for key in keys]
+    elif group.field == "hour":
+        keys = sorted(sums)
+        labels = [f"{short_day(date.fromisoformat(key[:10]))}, {key[11:]}" for key in keys]
+    else:
+        keys = sorted(sums, key=sums.__getitem__, reverse=True)[:_MOST_BARS]
+        labels = [_columns(group)[0].of({group.field: key}) or "None" for key in keys]
+        title += f": the top {_MOST_BARS}" if len(sums) > _MOST_BARS else ""
+    series = {one.label: [float(sums[key][n]) for key in keys] for n, one in enumerate(figures)}
+    return {"title": title, "labels": labels, "series": series, "kind": figures[0].kind}

@@ -1,0 +1,67 @@
+"""What ads led to: the searches that they were shown for, and the orders that they earned."""
+
+from werkzeug import Response
+
+from adtarget.app.keys import MERCHANT
+from adtarget.web.auth import open_to
+from adtarget.web.console import subjects
+from adtarget.web.console.delivery import FIGURES
+from adtarget.web.console.listing import PARAMETERS, Column, Filter, Listing
+from adtarget.web.console.pages import routes
+from adtarget.web.console.periods import DAY_FILTERS, asked_merchant, asked_period, asked_query
+from adtarget.web.context import app
+from adtarget.web.parameters import takes
+
+_takes_a_query = takes(*PARAMETERS, "from", "to", "comp", "campaign", "ad", lenient=["from", "to"])
+
+
+@routes.get("/search-terms")
+@_takes_a_query
+@open_to(MERCHANT)
+def search_terms() -> Response:
+    listing = Listing(
+        "search terms",
+        [
+            Column("query", "Search"),
+            Column("keyword", "Keyword matched", on_phone=False),
+            *subjects.merchant_columns(),
+            *subjects.campaign_columns(on_phone=False),
+            *FIGURES,
+        ],
+        filters=_filters(),
+        search=lambda row: f"{row['query']} {row['keyword'] or ''}",
+        sort="-spend",
+        empty="They appear when an ad is shown beside a visitor's search."
+        " Give a campaign keywords, or choose other days.",
+    )
+    rows = app.analysis.reports["search-terms"](asked_query())["rows"]
+    return listing.page(rows, "dated_list", title="Search terms", period=asked_period())
+
+
+@routes.get("/orders")
+@_takes_a_query
+@open_to(MERCHANT)
+def orders() -> Response:
+    listing = Listing(
+        "orders",
+        [
+            Column("orderId", "Order"),
+            Column("time", "Placed", "time"),
+            *subjects.merchant_columns(),
+            *subjects.campaign_columns(on_phone=False),
+            *subjects.ad_columns(),
+            Column("clickTime", "Clicked", "time", on_phone=False),
+            Column("conversions", "Counted as", "number", on_screen=False),
+            Column("revenue", "Sales", "money"),
+        ],
+        filters=_filters(),
+        search=lambda row: f"{row['orderId']} {row['adId']}",
+        empty="An order appears, under the day of its click, when a shop reports a purchase"
+        " that followed a click on an ad.",
+    )
+    rows = app.analysis.reports["orders"](asked_query())["rows"]
+    return listing.page(rows, "dated_list", title="Orders", period=asked_period())
+
+
+def _filters() -> list[Filter]:
+    return [*DAY_FILTERS, subjects.merchant_filter(), subjects.campaign_filter(asked_merchant())]

@@ -1,0 +1,95 @@
+"""Names and addresses for the ads, campaigns and merchants that a page mentions.
+
+An id in a merchant's old figures may belong to someone else by now, and then gets neither.
+"""
+
+from typing import Any
+
+from flask import url_for
+
+from adtarget.web.auth import caller
+from adtarget.web.console.listing import Column, Filter
+from adtarget.web.console.navigation import is_admin, may_open
+from adtarget.web.console.pages import routes
+from adtarget.web.context import app
+
+_MOST_CHOICES = 1000
+
+
+@routes.app_template_global()
+def link_to(view: str, /, **values: Any) -> str | None:
+    """None if the key may not open it."""
+    return url_for(f"console.{view}", **values) if may_open(view) else None
+
+
+@routes.app_template_global()
+def ad_title(ad_id: str) -> str:
+    ad = app.catalogue.get(ad_id)
+    return ad.title if ad and ad.title and caller().sees(ad.merchant) else ad_id
+
+
+@routes.app_template_global()
+def ad_url(ad_id: str | None) -> str | None:
+    ad = app.catalogue.get(ad_id or "")
+    return link_to("ad", id=ad.id) if ad and caller().sees(ad.merchant) else None
+
+
+@routes.app_template_global()
+def campaign_name(campaign_id: str | None) -> str:
+    one = app.catalogue.campaigns.get(campaign_id)
+    name = one.name if one and caller().sees(one.merchant) else None
+    return name or campaign_id or "Outside campaigns"
+
+
+@routes.app_template_global()
+def campaign_url(campaign_id: str | None) -> str | None:
+    one = app.catalogue.campaigns.get(campaign_id)
+    return link_to("campaign", id=one.id) if one and caller().sees(one.merchant) else None
+
+
+def ad_columns(key: str = "adId", label: str = "Ad") -> list[Column]:
+    """The screen has the id under the title, and the file has it in a column of its own."""
+    return [
+        Column(
+            key,
+            label,
+            value=lambda row: row[key] and ad_title(row[key]),
+            link=lambda row: ad_url(row[key]),
+            note=lambda row: row[key] if row[key] and ad_title(row[key]) != row[key] else None,
+        ),
+        Column(f"{key}-id", f"{label} id", value=lambda row: row[key], on_screen=False),
+    ]
+
+
+def campaign_columns(on_phone: bool = True) -> list[Column]:
+    return [
+        Column(
+            "campaign",
+            "Campaign",
+            value=lambda row: campaign_name(row["campaignId"]),
+            link=lambda row: campaign_url(row["campaignId"]),
+            on_phone=on_phone,
+        ),
+        Column("campaignId", "Campaign id", on_screen=False),
+    ]
+
+
+def merchant_columns(on_phone: bool = False) -> list[Column]:
+    """None for a merchant's key, whose rows are all its own."""
+    return [Column("comp", "Merchant", on_phone=on_phone)] if is_admin() else []
+
+
+def merchant_filter(blank: str = "All") -> Filter:
+    """A list to choose from, unless it would be too long. The view applies it."""
+    names = set(app.catalogue.names("merchant") if is_admin() else ())
+    names.update(one.id for one in app.catalogue.merchants.all() if is_admin())
+    choices = {name: name for name in sorted(names, key=str.casefold)}
+    listed = choices if len(choices) <= _MOST_CHOICES else None
+    return Filter("comp", "Merchant", listed, blank=blank, offered=is_admin)
+
+
+def campaign_filter(comp: str | None) -> Filter:
+    own = [one for one in app.catalogue.campaigns.all() if comp in (None, one.merchant)]
+    choices = dict(sorted(((one.id, one.name or one.id) for one in own), key=lambda c: c[1]))
+    listed = choices if len(choices) <= _MOST_CHOICES else None
+    return Filter("campaign", "Campaign", listed, offered=lambda: bool(choices))
