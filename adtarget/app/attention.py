@@ -29,7 +29,7 @@ class Concern(NamedTuple):
     """For `behind` and `budget`: `goal`, `budget`, `monthlyBudget` or `dailyBudget`."""
     share: float = 0
     """What is used: of the line for `behind`, and of the whole for `budget`."""
-    count: int = 0
+    number: int = 0
     """How many creatives, or days of credit. For `build`, when it failed."""
     left: Decimal = ZERO
     """Of the credit."""
@@ -44,15 +44,15 @@ def concerns(core: Core, key: ApiKey, comp: str | None = None) -> list[Concern]:
             found += _of_campaign(core, campaign, now)
     for state in (WAITING, REJECTED) if comp else (WAITING,):
         if total := len(core.approvals.held(key, comp, state)):
-            found.append(Concern(state, count=total))
+            found.append(Concern(state, number=total))
     if not comp and (builds := core.builds.last()).failed > builds.succeeded:
-        found.append(Concern("build", count=builds.failed))
+        found.append(Concern("build", number=builds.failed))
     return sorted(found, key=_urgency)
 
 
 def _urgency(one: Concern) -> tuple[int, float, int, str]:
     share = -one.share if one.kind == "budget" else one.share
-    return KINDS.index(one.kind), share, one.count, one.subject or ""
+    return KINDS.index(one.kind), share, one.number, one.subject or ""
 
 
 def _of_campaign(core: Core, campaign: Campaign, now: int) -> Iterator[Concern]:
@@ -96,4 +96,6 @@ def _of_credit(core: Core, comp: str | None) -> Iterator[Concern]:
     for merchant, (left, account) in core.credit.balances(prepaid).items():
         daily = max(account.days.get(f"{end:%Y-%m}", ZERO) / end.day for end in month_ends)
         if left <= daily * _DAYS:
-            yield Concern("credit", merchant, count=int(left / daily) if left > 0 else 0, left=left)
+            yield Concern(
+                "credit", merchant, number=int(left / daily) if left > 0 else 0, left=left
+            )

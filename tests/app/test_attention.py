@@ -57,5 +57,5 @@ def test_a_merchant_is_told_of_their_own_credit_and_creatives_and_not_of_builds(
 
     assert found(api) == [("build", None, None), ("credit", "Low", None), ("waiting", None, None)]
     [low] = concerns(api.app, ApiKey("m", "merchant", "Low"))
-    assert (low.kind, low.left, low.count) == ("credit", 6, 3)
+    assert (low.kind, low.left, low.number) == ("credit", 6, 3)
     assert found(api, ApiKey("m", "merchant", "Rich")) == [("waiting", None, None)]

@@ -8,12 +8,16 @@ The new value is then required as strictly as the recorded one was. Give GONE fo
 or a function that makes the new value from the recorded one.
 """
 
+import re
+
 from tests.release.comparing import GONE, Correction  # noqa: F401
 
 _VOID = "A voided charge stays on the list, with a credit line after it."
 _LATE = "A click that arrives over a day late is not billed."
 _MOVED = "Past events stay with the merchant of an ad that is moved or deleted."
 _LABEL = "An image ad is labelled as an ad."
+_HOME = "Its days now end today, sums are rounded, and advice and the long list of ads have pages."
+_MERCHANT_HOME = "30 7.20 5.31 5.00 2.30 T1 V3 C2"
 _AFTER = "/v1/reports/{} after the changes > body > rows > {}"
 
 _CAR = {"time": "2025-06-13T04:00:26Z", "adId": "car-2", "placement": "sidebar", "amount": "1.51"}
@@ -76,11 +80,23 @@ CORRECTIONS = [
         _MOVED,
     ),
     Correction("the new key > body > rows > 0", _changed(_NORTHWIND), _MOVED),
+    Correction("a merchant's own page > shows", _MERCHANT_HOME, _HOME),
+    Correction("/console/merchant?comp=Taobao > shows", _MERCHANT_HOME, _HOME),
+    Correction("/console > shows", "", "It leads with today, in exact figures and not estimates."),
     Correction(
-        "a merchant's own page > shows",
-        "62 22.933456 30 3 153 10 5100.0 7.20 0 4 T1 5.31 1 19 5.00 2 V3 3.123456 2.30 C2 0.00 20"
-        " C5 S6 B6 18 T4 B3 16 S3 14 B4 T3 B5 S1 C1 C4 C6 T6 B1 C3 T2 T5 B2 S4 9",
-        "It gave competitors' exact units sold, such as 5, 6 and 7.",
+        "/console/baskets > shows",
+        lambda words: " ".join(word for word in words.split() if not re.fullmatch(r"\d\.\d", word)),
+        "Lift has two decimals.",
+    ),
+    Correction(
+        "/console/strategies > shows",
+        lambda words: " ".join(w for w in words.split() if not re.match(r"0\.\d{3}|2025-", w)),
+        "NDCG is shown as a percentage, and the day in words.",
+    ),
+    Correction(
+        "/console/visitor?key=user:u1 > shows",
+        "u1",
+        "It shows the live decision, with the other strategies a click away, and local times.",
     ),
 ]
 
