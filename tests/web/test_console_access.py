@@ -30,58 +30,55 @@ def questions(view, names):
     return asked + [query | {"format": "csv"} for query in asked if "format" in taken]
 
 
-def test_a_merchant_finds_and_changes_nothing_of_anothers(api):
-    mine = stock(api, "Velo", 1, "own-words")
-    stock(api, "Zed", 2, "secret-words")
-    api.ad("ad-3", comp="Velo")
-    api.click(userId="u3", adId="ad-3")
-    api.ok("PATCH", "/v1/ads/ad-3", {"comp": "Zed", "title": "secret-words"})
-    api.ok("POST", "/v1/invoices", {"month": api.app.clock.day(api.app.clock.now())[:7]})
-    console, admin = Console(api, mine.key), Console(api)
-    token = console.get("").typed("token").split()[0]
-    held = ("/v1/changes?comp=Zed", "/v1/merchants/Zed/credit", "/v1/keys", "/v1/invoices")
-    before, showing_mine, showing_theirs = [api.get(path) for path in held], set(), set()
-
+def routes(api, method):
     for rule in api.target.url_map.iter_rules():
-        name, view = (
-            rule.endpoint.removeprefix("console."),
-            api.target.view_functions[rule.endpoint],
-        )
-        if name == rule.endpoint or name in ("sign_in", "sign_out", "no_such_page"):
-            continue
-        is_open = "merchant" in getattr(view, "roles", ()) or name == "overview"
-        pairs = list(zip(questions(view, THEIRS), questions(view, NO_ONES), strict=True))
-        for theirs, no_ones in pairs[: None if is_open else 1] if "GET" in rule.methods else ():
-            reply = console.client.get(rule.rule, query_string=theirs)
-            assert reply.status_code < 500 and (is_open or reply.status_code == 403), name
-            for word in {"secret-words", "Zed", "ad-2", "campaign-2"} - {*theirs.values()}:
-                assert word not in reply.text, (name, theirs, word)
-            if theirs != no_ones and "format" not in theirs and "q" not in theirs:
-                # What is someone else's is answered just as what is no one's.
-                other = console.client.get(rule.rule, query_string=no_ones)
-                assert outcome(reply) == outcome(other), (name, theirs)
-            showing_mine |= {name} if "own-words" in reply.text else set()
-        if (
-            is_open
-            and "GET" in rule.methods
-            and "secret-words" in admin.get(rule.rule).response.text
-        ):
-            showing_theirs.add(name)
-        for item in ("ad-2", "campaign-2", "Zed") if "POST" in rule.methods else ():
-            form = {"token": token, "id": item, "confirmed": "1", "status": "paused"}
-            form |= {"comp": "Zed", "amount": "5", "once": "x", "decision": "approve"}
-            form |= {"version": "x", "kind": "products", "item": "x", "title": "Taken"}
-            for query in ({}, {"id": item}, {"comp": "Zed"}):
-                reply = console.client.post(rule.rule, query_string=query, data=form)
-                assert reply.status_code < 500 and "secret-words" not in reply.text, (name, query)
-
-    assert [api.get(path) for path in held] == before
-    # The walk would have seen a leak: the same pages do show these words to those who may see them.
-    assert showing_mine >= {"report", "search_terms", "orders", "credit", "changes", "approvals"}
-    assert showing_theirs >= {"search_terms", "orders", "changes", "approvals"}
+        blueprint, _, name = rule.endpoint.partition(".")
+        is_a_page = name not in ("sign_in", "sign_out", "no_such_page")
+        if blueprint == "console" and is_a_page and method in rule.methods:
+            yield name, rule.rule, api.target.view_functions[rule.endpoint]
 
 
 def outcome(reply):
-    return reply.status_code, re.sub(
-        r"[27]|Z[eo]d", "", str(reply.headers.getlist("Adtarget-Warning"))
-    )
+    warnings = str(reply.headers.getlist("Adtarget-Warning"))
+    return reply.status_code, re.sub(r"[27]|Z[eo]d", "", warnings)
+
+
+def test_a_merchant_finds_and_changes_nothing_of_anothers(api):
+    mine = stock(api, "Velo", 1, "own-words")
+    stock(api, "Zed", 2, "secret-words")
+    api.ad("moved", comp="Velo")
+    api.click(userId="u3", adId="moved")
+    api.ok("PATCH", "/v1/ads/moved", {"comp": "Zed", "title": "secret-words"})
+    api.ok("POST", "/v1/invoices", {"month": api.app.clock.day(api.app.clock.now())[:7]})
+    console, showing_mine = Console(api, mine.key), set()
+
+    for name, path, view in routes(api, "GET"):
+        if "merchant" not in getattr(view, "roles", ()) and name != "overview":
+            assert console.client.get(path).status_code == 403, name
+            continue
+        for theirs, no_ones in zip(questions(view, THEIRS), questions(view, NO_ONES), strict=True):
+            reply = console.client.get(path, query_string=theirs)
+            assert reply.status_code < 500, (name, theirs)
+            for word in {"secret-words", "Zed", "ad-2", "campaign-2"} - {*theirs.values()}:
+                assert word not in reply.text, (name, theirs, word)
+            if theirs != no_ones and not {"format", "q"} & theirs.keys():
+                # What is someone else's is answered just as what is no one's.
+                other = console.client.get(path, query_string=no_ones)
+                assert outcome(reply) == outcome(other), (name, theirs)
+            if "own-words" in reply.text:
+                showing_mine.add(name)
+    # The walk would have seen a leak, since it does find the merchant's own words.
+    assert showing_mine >= {"merchant", "ads", "campaigns", "report", "search_terms", "orders"}
+    assert showing_mine >= {"credit", "changes", "approvals"}
+
+    held = ("/v1/changes?comp=Zed", "/v1/merchants/Zed/credit", "/v1/keys", "/v1/invoices")
+    before = [api.get(path) for path in held]
+    form = {"token": console.get("").typed("token").split()[0], "confirmed": "1", "title": "Taken"}
+    form |= {"status": "paused", "amount": "5", "once": "x", "kind": "products", "item": "x"}
+    form |= {"decision": "approve", "version": api.get("/v1/ads/ad-2")["approval"]["version"]}
+    for name, path, _ in routes(api, "POST"):
+        for named in ({"id": "ad-2"}, {"id": "campaign-2"}, {"comp": "Zed"}):
+            sent = {"query_string": named, "data": form | named, "follow_redirects": True}
+            reply = console.client.post(path, **sent)
+            assert reply.status_code < 500 and "secret-words" not in reply.text, (name, named)
+    assert [api.get(path) for path in held] == before

@@ -80,7 +80,7 @@ def test_a_key_is_shown_once_and_its_life_is_in_the_history(api):
     change = console.get("/changes?kind=ad").rows()[0]
     assert (change["Who"], change["Details"]) == (
         "Shop through the API",
-        "Price a click: $1.00 → $1.50",
+        "Price per click: $1.00 → $1.50",
     )
     console.get("/keys").follow("Revoke").press("Revoke")
     assert Api(api.target, secret).call("GET", "/v1/ads").status == 401

@@ -5,18 +5,12 @@ from typing import Any
 
 from adtarget.web.console.filters import formatted
 from adtarget.web.console.pages import routes
+from adtarget.web.console.wording import plain
 
 _LABELS = {
-    "adId": "Id",
-    "adHy": "Industry",
-    "adMoney": "Price a click",
-    "comp": "Merchant",
-    "campaignId": "Campaign",
     "title": "Headline",
     "url": "Landing page",
     "html": "HTML",
-    "minCpc": "Least price a click",
-    "minCpm": "Least price a thousand",
     "ipArea": "Area",
     "ipCountry": "Country",
     "userId": "Last signed in as",
@@ -27,8 +21,8 @@ _KINDS = dict.fromkeys(_PRICES, "price") | dict.fromkeys(("start", "end", "creat
 
 @routes.app_template_filter()
 def field_label(name: str) -> str:
-    """Any other name is split at its capitals: `dailyBudget` is "Daily budget"."""
-    return _LABELS.get(name) or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).capitalize()
+    """Any other name is split at its capitals: `ageGroup` is "Age group"."""
+    return _LABELS.get(name) or re.sub(r"(?<=[a-z])(?=[A-Z])", " ", plain(name)).capitalize()
 
 
 @routes.app_template_filter()

@@ -8,11 +8,11 @@ from adtarget.domain import values
 from adtarget.domain.errors import Absent, Invalid
 from adtarget.domain.fields import parse_field
 from adtarget.web.auth import caller
+from adtarget.web.console import choices
 from adtarget.web.console.forms import Form, Section, form_of
 from adtarget.web.console.inputs import Radios, Text, Tick
 from adtarget.web.console.listing import Column, Filter, Listing
 from adtarget.web.console.pages import confirmation, done, redirect_to, render_page, routes
-from adtarget.web.console.subjects import merchant_filter
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
 
@@ -28,7 +28,7 @@ KeyForm = form_of(
         "Who it is for",
         role=Radios("Role", choices=_ROLES, default=MERCHANT),
         name=Text("Name", "A note of who holds it."),
-        comp=Text("Merchant", choices=lambda: merchant_filter().options(), only_if="role=merchant"),
+        comp=Text("Merchant", choices=choices.merchants, only_if="role=merchant"),
         readOnly=Tick("Read-only", "It sees, and changes nothing.", only_if="role=merchant"),
     )
 )

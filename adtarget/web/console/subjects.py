@@ -8,12 +8,11 @@ from typing import Any
 from flask import url_for
 
 from adtarget.web.auth import caller
+from adtarget.web.console import choices
 from adtarget.web.console.listing import Column, Filter
 from adtarget.web.console.navigation import is_admin, may_open
 from adtarget.web.console.pages import routes
 from adtarget.web.context import app
-
-_MOST_CHOICES = 1000
 
 
 @routes.app_template_global()
@@ -79,17 +78,17 @@ def merchant_columns(on_phone: bool = False) -> list[Column]:
     return [Column("comp", "Merchant", on_phone=on_phone)] if is_admin() else []
 
 
-def merchant_filter(blank: str = "All") -> Filter:
-    """A list to choose from, unless it would be too long. The view applies it."""
-    names = set(app.catalogue.names("merchant") if is_admin() else ())
-    names.update(one.id for one in app.catalogue.merchants.all() if is_admin())
-    choices = {name: name for name in sorted(names, key=str.casefold)}
-    listed = choices if len(choices) <= _MOST_CHOICES else None
-    return Filter("comp", "Merchant", listed, blank=blank, offered=is_admin)
+def merchant_filter() -> Filter:
+    """The view applies it."""
+    return Filter("comp", "Merchant", _unless_too_many(choices.merchants()), offered=is_admin)
 
 
 def campaign_filter(comp: str | None) -> Filter:
     own = [one for one in app.catalogue.campaigns.all() if comp in (None, one.merchant)]
-    choices = dict(sorted(((one.id, one.name or one.id) for one in own), key=lambda c: c[1]))
-    listed = choices if len(choices) <= _MOST_CHOICES else None
-    return Filter("campaign", "Campaign", listed, offered=lambda: bool(choices))
+    names = {one.id: one.name or one.id for one in sorted(own, key=lambda c: c.name or c.id)}
+    return Filter("campaign", "Campaign", _unless_too_many(names), offered=lambda: bool(own))
+
+
+def _unless_too_many(names: dict[str, str]) -> dict[str, str] | None:
+    """With no choices, a filter is typed."""
+    return names if len(names) < choices.MOST else None
