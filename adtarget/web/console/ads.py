@@ -86,7 +86,7 @@ _LIST = Listing(
         Column("state", "State", "badge", note=_remark, sort=False),
     ],
     filters=[
-        Filter("comp", "Merchant", offered=is_admin),
+        Filter("comp", "Merchant", choices.merchants, offered=is_admin),
         Filter("campaign", "Campaign id", offered=lambda: "campaign" in request.args),
         Filter(
             "state",

@@ -61,6 +61,7 @@ _LIST = Listing(
         Filter(
             "comp",
             "Merchant",
+            choices.merchants,
             keeps=lambda row, name: row["merchant"].casefold() == name.casefold(),
             offered=is_admin,
         ),

@@ -43,7 +43,11 @@ def industries() -> dict[str, str]:
 
 
 def placements() -> dict[str, str]:
-    return {} if caller().merchant else _offered({one.id for one in app.catalogue.placements.all()})
+    """A placement need not be declared either."""
+    if caller().merchant:
+        return {}
+    bought = {name for one in app.catalogue.campaigns.all() for name in one.placements}
+    return _offered(bought | {one.id for one in app.catalogue.placements.all()})
 
 
 def segments() -> dict[str, str]:

@@ -17,7 +17,7 @@ from adtarget.web.context import app
 from adtarget.web.parameters import takes
 from adtarget.web.public import drawing
 
-_COMMON_SIZES = [(300, 250), (728, 90), (320, 50)]
+_COMMON_SIZES = [(300, 250), (320, 50), (728, 90)]
 _MOST_SIZES = 6
 _DRAWN_FIELDS = ("title", "text", "image", "html", "width", "height")
 # `sandbox` takes the console's origin from the page, even when it is opened outside a frame.

@@ -82,7 +82,7 @@ def _against_line(campaign: Campaign, limit: Limit, by_day: ByDay) -> Chart:
         round(app.pacer.line(limit, campaign, at), 0 if limit.name == "goal" else 2)
         for at in moments
     ]
-    labels = list(map(_label, days))
+    labels = ["Now" if day == today else _label(day) for day in days]
     if days and days[0] == start:
         labels, used, line = ["Start", *labels], [0, *used], [0, *line]
     if limit.name == "goal":
