@@ -103,6 +103,9 @@ class Server(BaseApplication):
         flask = create_app(self._app)
         if self._demo:
             flask.register_blueprint(sample_site.routes)
+        # Compiled now, so that the first page is as quick as the next.
+        for name in flask.jinja_loader.list_templates() if flask.jinja_loader else ():
+            flask.jinja_env.get_template(name)
         return flask
 
     def run(self) -> None:

@@ -56,7 +56,27 @@ def _without_the_late_click(rows):
     return [row for row in rows if row["time"] != "2025-06-14T00:00:00Z"]
 
 
+def _no_longer(*gone):
+    return lambda shown: " ".join(word for word in shown.split() if word not in gone)
+
+
 CORRECTIONS = [
+    Correction("a page closed to merchants > status", 200, "A merchant now sees its own ads."),
+    Correction(
+        "/console/ad?id=every-field > shows",
+        _no_longer("0", "2024-12-31T16:00:00Z", "2025-12-31T15:59:59Z"),
+        "Dates are local days, and the hints are in other words.",
+    ),
+    Correction(
+        "form with a taken id",
+        _changed({"status": 303}),
+        "The same ad sent twice, as by a double click, is saved once and is no error.",
+    ),
+    Correction(
+        "upload > shows",
+        _no_longer("32", "cp1252", "utf-16", "utf-8"),
+        "The result has a page of its own, without the form.",
+    ),
     Correction("frame with a picture > body > text", "Advertisements Ad", _LABEL),
     Correction("bid for a user > body > seatbid > 0 > bid > 0 > adm > text", "Ad", _LABEL),
     Correction("/v1/reports/charges > body > rows", _with_voided(_CAR), _VOID),

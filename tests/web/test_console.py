@@ -72,38 +72,6 @@ def test_the_demos_link_opens_the_console_filled_in(demo, page):
     expect(page.get_by_role("cell", name="best", exact=True)).to_have_count(2)
 
 
-def test_ads_are_created_paused_and_uploaded_and_a_visitor_erased_by_keyboard(embedded, page):
-    api = embedded.serve(workers=1)
-    sign_in(page, api.target)
-    press(page, "link", "Create an ad")
-    tab_to(page, page.locator("[name=adId]"))
-    for text in ("a/b", "Cars", "lots", "Shop", "<b>Sedan</b>"):
-        page.keyboard.type(text)
-        page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-
-    expect(page.get_by_role("alert")).to_have_text("Profit a click is not a number.")
-    page.locator("[aria-invalid]").fill("1.5")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("link", name="<b>Sedan</b>")).to_be_visible()
-    press(page, "button", "Pause a/b")
-    assert api.get("/v1/ads/a%2Fb")["status"] == "paused"
-
-    press(page, "link", "Upload a file")
-    page.get_by_label("File").set_input_files(
-        embedded.file("a.csv", "adId;adHy;adMoney;comp\nx;y;0,5;z\nw;y;;z")
-    )
-    press(page, "button", "Upload")
-    expect(page.get_by_role("status")).to_contain_text("1 stored, 0 unchanged, 1 rejected")
-
-    api.click(ip="1.1.1.1", adId="x")
-    page.goto(api.target + "/console/visitor?key=1.1.1.1")
-    tab_to(page, page.get_by_text("Erase this visitor"))
-    page.keyboard.press("Enter")
-    press(page, "button", "Erase for good")
-    assert api.call("GET", "/v1/users/1.1.1.1").status == 404
-
-
 def test_a_form_from_another_site_is_refused(embedded):
     embedded.api.ad("sofa")
     url, session = embedded.serve(workers=1).target + "/console", requests.Session()

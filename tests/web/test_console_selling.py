@@ -91,9 +91,7 @@ def test_a_campaigns_page_shows_its_line_its_forecast_and_why_it_loses(site):
 
     assert "1 of 1,000. Even pacing would have it at 550 by now." in page.text
     points = page.tree.xpath("//figure//title/text()")
-    assert {"Delivered, Now: 1", "Pacing line, Now: 550", "Pacing line, 10 Jun: 1,000"} <= {
-        *points
-    }
+    assert {"Delivered, Now: 1", "Pacing line, Now: 550", "Pacing line, 10 Jun: 1,000"} <= {*points}
     assert page.rows()[0]["Reason"].startswith("The device was another")
     assert "Forecast" in page.text
     assert console.get("/campaigns?sort=-impressions").column("Impressions") == ["2", "1"]

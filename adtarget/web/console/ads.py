@@ -42,7 +42,7 @@ def _rows(ads: Sequence[Ad]) -> list[dict[str, Any]]:
                 "campaign": ad.campaign,
                 "price": ad.money if ad.pricing == CPC and ad.priority != HOUSE else None,
                 "spent": account.total,
-                "budgets": "; ".join(filter(None, budgets)),
+                "budgets": "; ".join(one for one in budgets if one),
                 "state": states.ad_state(ad, shown, account, visit),
                 "change": approval.get("running") and states.APPROVALS[approval["state"]].label,
                 "url": ad.url or approval.get("proposed", {}).get("url"),

@@ -35,7 +35,9 @@ def _link(row: Row) -> str:
 _LIST = Listing(
     "campaigns",
     [
-        Column("name", "Campaign", link=_link, note=lambda row: is_admin() and row["merchant"]),
+        Column(
+            "name", "Campaign", link=_link, note=lambda row: row["merchant"] if is_admin() else None
+        ),
         Column("id", "Campaign id", on_screen=False),
         Column("merchant", "Merchant", on_screen=False),
         Column("state", "State", "badge", note=lambda row: _dates(row["campaign"])),
@@ -106,7 +108,7 @@ _KEYWORDS_IN_CAMPAIGN = replace(_KEYWORDS.without("name"), prefix="keywords-", p
 @takes(*_LIST.parameters)
 @open_to(MERCHANT)
 def campaigns() -> Response:
-    delivered, visit = _delivery(["campaignId"], caller().merchant), states.present_visit()
+    delivered, visit = _delivery(["campaignId"]), states.present_visit()
     rows = [
         delivered.get((one.id,), _NOTHING) | _summary(one, visit) for one in choices.own_campaigns()
     ]
@@ -125,7 +127,7 @@ def campaign() -> Response:
     its_keywords = _KEYWORDS_IN_CAMPAIGN.table(_keyword_rows([one], one.id))
     if file := its_ads.download() or its_keywords.download():
         return file
-    by_day = {key[0]: row for key, row in _delivery(["day"], one.merchant, one.id).items()}
+    by_day = {key[0]: row for key, row in _delivery(["day"], one.id).items()}
     summary, query = _summary(one, states.present_visit()), ReportQuery(campaign=one.id)
     return render_page(
         "campaign",
@@ -161,15 +163,16 @@ def _summary(campaign: Campaign, visit: Visit) -> dict[str, Any]:
 
 
 def _delivery(
-    by: Sequence[str], comp: str | None, campaign_id: str | None = None
+    by: Sequence[str], campaign_id: str | None = None
 ) -> dict[tuple[str, ...], dict[str, Any]]:
-    report = app.analysis.reports["delivery"](ReportQuery(comp=comp, campaign=campaign_id, by=by))
+    query = ReportQuery(comp=caller().merchant, campaign=campaign_id, by=by)
+    report = app.analysis.reports["delivery"](query)
     return {tuple(row[name] for name in by): row for row in report["rows"]}
 
 
 def _keyword_rows(campaigns: Sequence[Campaign], only: str | None = None) -> list[dict[str, Any]]:
     has_some = any(one.keywords for one in campaigns)
-    delivered = _delivery(["campaignId", "keyword"], caller().merchant, only) if has_some else {}
+    delivered = _delivery(["campaignId", "keyword"], only) if has_some else {}
     rows = []
     for one in campaigns:
         about = {"id": one.id, "name": one.name or one.id}

@@ -103,4 +103,7 @@ def formatted(value: object, kind: str) -> str:
         return ""
     if isinstance(value, list | tuple):
         return ", ".join(formatted(item, kind) for item in value)
-    return _FORMATS.get(kind, str)(value)
+    try:
+        return _FORMATS.get(kind, str)(value)
+    except (ValueError, ArithmeticError):  # A cell typed in the HBase shell may hold anything.
+        return str(value)

@@ -32,6 +32,8 @@ Row = Any
 PARAMETERS = ("q", "sort", "offset", "format")
 """Those of every listing. A view that makes its listing anew for each request takes these."""
 
+# Up to this many, a heap finds the first rows of a long list sooner than a sort does.
+_FEW_ROWS = 1000
 _NUMERIC = ("number", "money", "price", "percent")
 
 
@@ -218,9 +220,11 @@ class Table:
         for one in self.filters:
             if one.keeps and (wanted := request.args.get(one.name, "").strip()):
                 rows = [row for row in rows if one.keeps(row, wanted)]
-        if text_of := self.listing.search:
-            for word in self.words.casefold().split()[:10]:
-                rows = [row for row in rows if word in text_of(row).casefold()]
+        if (text_of := self.listing.search) and (words := self.words.casefold().split()[:10]):
+            texts, kept = [text_of(row).casefold() for row in rows], list(range(len(rows)))
+            for word in words:
+                kept = [index for index in kept if word in texts[index]]
+            return [rows[index] for index in kept]
         return rows
 
     def _checked_sort(self) -> str:
@@ -246,8 +250,11 @@ class Table:
         column = next(c for c in self.listing.columns if c.key == self.sort.removeprefix("-"))
         values = list(map(column.sort_value, self._found))
         filled = [index for index, value in enumerate(values) if value is not None]
-        pick = heapq.nlargest if self.sort.startswith("-") else heapq.nsmallest
-        order = pick(count, filled, key=values.__getitem__)
+        key, largest_first = values.__getitem__, self.sort.startswith("-")
+        if count <= _FEW_ROWS:
+            order = (heapq.nlargest if largest_first else heapq.nsmallest)(count, filled, key)
+        else:
+            order = sorted(filled, key=key, reverse=largest_first)
         if len(order) < count:
             order += [index for index, value in enumerate(values) if value is None]
         return [self._found[index] for index in order[:count]]
