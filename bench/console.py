@@ -21,7 +21,15 @@ from tests.support.clients import KEY
 ADS, MERCHANTS, CAMPAIGNS, EVENTS, DAYS = 100_000, 500, 1000, 1_000_000, 30
 PAGES = [
     *("", "/ads", "/ads?q=word7", "/ads?q=shop3", "/ad?id=ad5", "/campaigns", "/campaign?id=c3"),
-    *("/placements", "/merchants", "/merchant?comp=shop3", "/segments", "/approvals", "/invoices"),
+    *(
+        "/placements",
+        "/merchants",
+        "/merchant?comp=shop3",
+        "/advice?comp=shop3",
+        "/segments",
+        "/approvals",
+        "/invoices",
+    ),
     *("/keys", "/changes", "/search-terms", "/orders", "/visitor?key=10.0.0.1", "/audience"),
     *("/baskets", "/strategies", "/report"),
     *(f"/report?by={by}" for by in ("comp", "campaignId", "adId")),

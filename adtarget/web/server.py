@@ -1,5 +1,6 @@
 """Runs the application under gunicorn."""
 
+import gc
 import logging
 import os
 import resource
@@ -98,6 +99,8 @@ class Server(BaseApplication):
         # LightGBM imports scikit-learn if it can, which triples its memory, and a worker never
         # trains. None in `sys.modules` is Python's way to say that a module is not there.
         sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
+        # Each full collection would walk the whole catalogue, while every request waits.
+        gc.disable()
         self._app = App(self._settings)
         self._app.background.start()
         flask = create_app(self._app)
@@ -106,6 +109,8 @@ class Server(BaseApplication):
         # Compiled now, so that the first page is as quick as the next.
         for name in flask.jinja_loader.list_templates() if flask.jinja_loader else ():
             flask.jinja_env.get_template(name)
+        gc.freeze()
+        gc.enable()
         return flask
 
     def run(self) -> None:
