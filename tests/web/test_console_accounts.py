@@ -39,6 +39,8 @@ def test_a_month_is_previewed_closed_once_printed_and_downloaded(site):
     preview = Console(api).get("/invoices").follow("Close a month").press("Preview")
     assert preview.column("Due") == ["$1,200.50"]
     assert api.get("/v1/invoices")["invoices"] == []
+    early = preview.press("Preview", month="2024-07")
+    assert (early.alert, early.typed("month")) == ('Month "2024-07" has not begun.', "2024-07")
     preview.press("Close May 2024")
     assert preview.press("Close May 2024").column("Invoice") == ["Invoice 1"]
 

@@ -4,8 +4,10 @@ from decimal import Decimal
 
 import pytest
 
+from adtarget.storage.stores.base import StoreUnavailable
 from tests.support.clock import Now
 from tests.support.console import Console
+from tests.support.stores import Watched
 
 
 @pytest.fixture
@@ -72,6 +74,7 @@ def test_the_report_groups_filters_and_charts_and_names_what_it_ignores(api):
     ]
     assert both.follow("Today").column("Day") == ["3 Jun 2024"]
     assert both.tree.xpath("//svg//title/text()") == ["Spring sale: $4.00"]
+    assert console.get("/report?by=comp").typed("by") == "merchant"
     assert hours.column("Hour") == ["2 Jun 2024, 12:00"]
     assert "is before from" in mistyped.notices and "colour" in mistyped.notices
     assert mistyped.column("Day") == ["3 Jun 2024"]
@@ -89,3 +92,16 @@ def test_a_merchant_reads_their_search_terms_and_orders(api):
         "2024-06-03 01:00:00",
         "90.00",
     )
+
+
+def test_the_overview_opens_while_the_store_is_away(site):
+    def away(name, table, send):
+        raise StoreUnavailable("it is stopped")
+
+    store = Watched(site.store)
+    console = Console(site.worker(store=store))
+    store.trip = away
+
+    overview = console.get("")
+
+    assert overview.status == 200 and overview.alert.startswith("The store is away.")

@@ -15,7 +15,7 @@ from adtarget.web.console.field_words import field_label, field_value
 from adtarget.web.console.listing import PARAMETERS, Column, Filter, Listing
 from adtarget.web.console.navigation import is_admin
 from adtarget.web.console.pages import routes
-from adtarget.web.console.periods import DAY_FILTERS, asked_days, asked_merchant
+from adtarget.web.console.periods import asked_days, asked_merchant, day_filters
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
 
@@ -73,7 +73,7 @@ def _listing() -> Listing:
             Column("fields", "Details", "custom", value=differences, sort=False),
         ],
         filters=[
-            *DAY_FILTERS,
+            *day_filters(),
             Filter("kind", "Kind", {kind: kind.capitalize() for kind in kinds}),
             Filter("id", "Id"),
             subjects.merchant_filter(),

@@ -1,12 +1,13 @@
 """Invoices: the list, one invoice, and closing a month after a look at what it will give."""
 
-from datetime import date, timedelta
+from datetime import date
 
 from flask import request, url_for
 from werkzeug import Response
 
 from adtarget.app.keys import MERCHANT
 from adtarget.domain import values
+from adtarget.domain.errors import Invalid
 from adtarget.domain.fields import parse_field
 from adtarget.domain.invoices import Invoice, parse_month
 from adtarget.reports.sheet import to_csv
@@ -17,7 +18,7 @@ from adtarget.web.console.filters import counted
 from adtarget.web.console.listing import PARAMETERS, Column, Filter, Listing
 from adtarget.web.console.navigation import is_admin
 from adtarget.web.console.pages import csv_file, done, redirect_to, render_page, routes
-from adtarget.web.console.periods import asked_merchant, today
+from adtarget.web.console.periods import asked_merchant, today, usual_periods
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
 
@@ -80,26 +81,19 @@ def invoice() -> Response:
 @routes.route("/invoices/close", methods=["GET", "POST"])
 @takes(*_DRAFTS.parameters, "month")
 def close_month() -> Response:
-    asked = request.values.get("month")
-    month = parse_field("month", parse_month, asked or "") if asked is not None else None
-    if month and request.method == "POST":
-        issued = app.invoicer.close(month)
-        done(f"{month_name(month)} is closed, with {counted(len(issued), 'invoice')}.")
+    typed = request.values.get("month")
+    shown = {"this_month": f"{today():%Y-%m}", "usual": f"{usual_periods()['Last month'][0]:%Y-%m}"}
+    if typed is None:
+        return render_page("close_month", **shown)
+    try:
+        month = parse_field("month", parse_month, typed)
+        drafts = app.invoicer.close(month, dry_run=request.method != "POST")
+    except Invalid as error:
+        return render_page("close_month", 422, problem=str(error), **shown)
+    if any(closing.month == month for closing in app.invoices.closings()):
+        done(f"{month_name(month)} is closed, with {counted(len(drafts), 'invoice')}.")
         return redirect_to("invoices", month=month)
-    closed = {closing.month for closing in app.invoices.closings()}
-    if month in closed:
-        done(f"{month_name(month)} is closed already.")
-        return redirect_to("invoices", month=month)
-    drafts = app.invoicer.close(month, dry_run=True) if month else []
-    now = today()
-    return _DRAFTS.page(
-        drafts,
-        "close_month",
-        month=month,
-        drafts=drafts,
-        this_month=f"{now:%Y-%m}",
-        last_month=f"{now - timedelta(now.day):%Y-%m}",
-    )
+    return _DRAFTS.page(drafts, "close_month", month=month, drafts=drafts, **shown)
 
 
 @routes.app_template_filter()

@@ -106,8 +106,11 @@ class Filter:
     """With none, the view applies the filter itself."""
     kind: str = "text"
     """The type of its input, such as `date`."""
-    blank: str = "All"
+    blank: str | None = "All"
+    """The label of choosing nothing, unless something has to be chosen."""
     offered: Callable[[], bool] = lambda: True
+    shown: str = ""
+    """The value in force, where the view has a default or takes other spellings."""
 
     def options(self) -> Mapping[str, str]:
         return (self.choices() if callable(self.choices) else self.choices) or {}

@@ -12,7 +12,6 @@ from adtarget.web.console.listing import Filter
 from adtarget.web.console.pages import routes
 from adtarget.web.context import app
 
-DAY_FILTERS = [Filter("from", "From", kind="date"), Filter("to", "To", kind="date")]
 USUAL_DAYS = 30
 _FIRST_DAY = date(1970, 1, 2)
 
@@ -45,6 +44,14 @@ def asked_period() -> Period:
     first, last = asked_days()
     last = last or max(today(), first or _FIRST_DAY)
     return (first, last) if first else days_ending(last)
+
+
+def day_filters(period: Period | None = None) -> list[Filter]:
+    first, last = map(str, period or ("", ""))
+    return [
+        Filter("from", "From", kind="date", shown=first),
+        Filter("to", "To", kind="date", shown=last),
+    ]
 
 
 def asked_merchant() -> str | None:

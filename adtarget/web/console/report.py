@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import date
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from flask import request
@@ -19,10 +18,10 @@ from adtarget.web.console.listing import PARAMETERS, Column, Filter, Listing
 from adtarget.web.console.navigation import is_admin
 from adtarget.web.console.pages import routes, this_page
 from adtarget.web.console.periods import (
-    DAY_FILTERS,
     Period,
     asked_period,
     asked_query,
+    day_filters,
     each_day,
     short_day,
 )
@@ -46,6 +45,7 @@ _GROUPS = {
     "keyword": _Group("keyword", "Keyword"),
     "strategy": _Group("strategy", "Strategy"),
 }
+_NAMES = {group.field: name for name, group in _GROUPS.items()}
 _CHARTED = {one.key: one for one in FIGURES if one.on_screen and one.kind != "percent"}
 _FILL = [
     Column("slots", "Slots", "number"),
@@ -70,11 +70,11 @@ def report() -> Response:
         "figures",
         [*(column for group in groups for column in _columns(group)), *FIGURES],
         filters=[
-            *DAY_FILTERS,
-            *_grouping(offered),
+            *day_filters(period),
+            *_grouping(offered, groups),
             subjects.merchant_filter(),
             subjects.campaign_filter(query.comp),
-            Filter("ad", "Ad id"),
+            Filter("ad", "Ad id", offered=lambda: bool(query.ads) or _GROUPS["ad"] in groups),
         ],
         sort=_usual_sort(groups, "-spend"),
         empty="Nothing was delivered in these days. Figures appear as soon as an ad is shown.",
@@ -94,7 +94,7 @@ def fill() -> Response:
     listing = Listing(
         "slots",
         [*(column for group in groups for column in _columns(group)), *_FILL],
-        filters=[*DAY_FILTERS, *_grouping(offered)],
+        filters=[*day_filters(period), *_grouping(offered, groups)],
         sort=_usual_sort(groups, "-slots"),
         empty="No page asked for an ad in these days. Paste a placement's tag into a page.",
     )
@@ -103,7 +103,9 @@ def fill() -> Response:
 
 
 def _chosen(parameter: str, choices: Collection[str]) -> str | None:
-    if (asked := request.args.get(parameter)) not in (None, *choices):
+    """A group may also be spelled as the API spells it."""
+    asked = request.args.get(parameter)
+    if (asked := _NAMES.get(asked or "", asked)) not in (None, *choices):
         raise Invalid(parameter, f"must be one of {', '.join(choices)}", asked)
     return asked
 
@@ -113,12 +115,12 @@ def _groups(offered: list[str]) -> list[_Group]:
     return [_GROUPS[name] for name in dict.fromkeys(names) if name]
 
 
-def _grouping(offered: list[str]) -> list[Filter]:
+def _grouping(offered: list[str], groups: list[_Group]) -> list[Filter]:
     labels = {name: _GROUPS[name].label for name in offered}
-    others = {name: labels[name] for name in offered[1:]}
+    first, second, *_ = [*(_NAMES[group.field] for group in groups), ""]
     return [
-        Filter("by", "Group by", others, blank=labels[offered[0]]),
-        Filter("then", "Then by", labels, blank="Nothing"),
+        Filter("by", "Group by", labels, blank=None, shown=first),
+        Filter("then", "Then by", labels, blank="Nothing", shown=second),
     ]
 
 
@@ -135,20 +137,20 @@ def _columns(group: _Group) -> list[Column]:
         case "adId":
             return subjects.ad_columns()
         case "campaignId":
-            return subjects.campaign_columns()
+            return subjects.campaign_columns(none=subjects.campaign_name(None))
         case "day" | "hour":
             return [Column(*group, "day" if group.field == "day" else "time")]
     link = its_ads if group.field == "comp" else None
     return [Column(*group, value=lambda row: row[group.field] or "None", link=link)]
 
 
-def _chart(rows: list[Report], group: _Group, period: Period, figures: list[Column]) -> Any:
+def _chart(rows: list[Report], group: _Group, period: Period, figures: list[Column]) -> Report:
     """Days and hours in their order, and anything else by its largest few."""
-    sums: dict[Any, list[Decimal]] = defaultdict(lambda: [Decimal()] * len(figures))
+    sums: dict[Any, list[float]] = defaultdict(lambda: [0.0] * len(figures))
     for row in rows:
         held = sums[row[group.field]]
         for place, figure in enumerate(figures):
-            held[place] += Decimal(row[figure.key])
+            held[place] += float(row[figure.key])
     title = f"{figures[0].label} by {group.label.lower()}"
     if group.field == "day":
         is_short = (period[1] - period[0]).days < _MOST_DAYS
@@ -161,5 +163,5 @@ def _chart(rows: list[Report], group: _Group, period: Period, figures: list[Colu
         keys = sorted(sums, key=sums.__getitem__, reverse=True)[:_MOST_BARS]
         labels = [_columns(group)[0].of({group.field: key}) or "None" for key in keys]
         title += f": the top {_MOST_BARS}" if len(sums) > _MOST_BARS else ""
-    series = {one.label: [float(sums[key][n]) for key in keys] for n, one in enumerate(figures)}
+    series = {one.label: [round(sums[key][n], 6) for key in keys] for n, one in enumerate(figures)}
     return {"title": title, "labels": labels, "series": series, "kind": figures[0].kind}

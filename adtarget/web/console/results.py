@@ -8,7 +8,7 @@ from adtarget.web.console import subjects
 from adtarget.web.console.delivery import FIGURES
 from adtarget.web.console.listing import PARAMETERS, Column, Filter, Listing
 from adtarget.web.console.pages import routes
-from adtarget.web.console.periods import DAY_FILTERS, asked_merchant, asked_period, asked_query
+from adtarget.web.console.periods import asked_merchant, asked_period, asked_query, day_filters
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
 
@@ -64,4 +64,8 @@ def orders() -> Response:
 
 
 def _filters() -> list[Filter]:
-    return [*DAY_FILTERS, subjects.merchant_filter(), subjects.campaign_filter(asked_merchant())]
+    return [
+        *day_filters(asked_period()),
+        subjects.merchant_filter(),
+        subjects.campaign_filter(asked_merchant()),
+    ]

@@ -60,12 +60,13 @@ def ad_columns(key: str = "adId", label: str = "Ad") -> list[Column]:
     ]
 
 
-def campaign_columns(on_phone: bool = True) -> list[Column]:
+def campaign_columns(none: str = "", on_phone: bool = True) -> list[Column]:
+    """`none` is what a row with no campaign says."""
     return [
         Column(
             "campaign",
             "Campaign",
-            value=lambda row: campaign_name(row["campaignId"]),
+            value=lambda row: campaign_name(row["campaignId"]) if row["campaignId"] else none,
             link=lambda row: campaign_url(row["campaignId"]),
             on_phone=on_phone,
         ),

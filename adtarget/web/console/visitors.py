@@ -31,7 +31,11 @@ _EVENTS = Listing(
     "events",
     [
         Column("time", "When", "time"),
-        Column("type", "Event", value=lambda e: f"{e['type'].capitalize()} {e.get('rating', '')}"),
+        Column(
+            "type",
+            "Event",
+            value=lambda e: f"Rated {e['rating']:g}" if "rating" in e else e["type"].capitalize(),
+        ),
         Column(
             "subject",
             "What",
