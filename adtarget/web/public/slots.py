@@ -65,7 +65,7 @@ def fill(page: Visit, query: dict[str, Any], layout: Layout, *, runs_scripts: bo
     if not (PLAIN.fullmatch(placement) or app.catalogue.placements.get(placement)):
         warn(f'a placement is up to 64 letters, digits and . / - _; this one counts as "{OTHER}"')
         query = query | {"placement": OTHER}
-    own = query | {"limit": layout.places, "consent": page.request.consent}
+    own: dict[str, Any] = query | {"limit": layout.places, "consent": page.request.consent}
     visit = page.for_slot(checked(page.request._replace(**own)))
     visit.slot_rule = _Fit(layout, runs_scripts)
     return app.decider.choose(visit)

@@ -1,0 +1,185 @@
+"""Follows the console's links in Chromium, and holds every page to the same standards."""
+
+import os
+import re
+from collections import deque
+from pathlib import Path
+from urllib.parse import parse_qs, quote, urljoin, urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from adtarget.domain.times import DAY
+from tests.support.clients import BROWSER, KEY
+from tests.support.console import Console, serving
+from tests.support.images import picture
+
+PHONE = 375
+# These choose what a page is about. Other parameters sort or filter a page that is seen anyway.
+SUBJECTS = {"id", "key"}
+# Whatever text is put into a page unescaped becomes an element or an attribute of this name.
+BREAKOUT = """'" planted="</textarea></title></script><img planted src=x onerror=top.ran=1>"""
+CREATIVE = """<a href="{clickUrl}">Sale</a><script>
+try { top.ran = 1 } catch {} try { document.cookie; window.ran = 1 } catch {} window.tried = 1
+</script>"""
+FINDINGS = """() => ({
+  "a script ran": window.ran,
+  "text became markup": document.querySelector("[planted], [href^=javascript i]")?.outerHTML,
+  "it is too wide": document.documentElement.scrollWidth > innerWidth,
+  "it has no heading": !document.querySelector("h1"),
+})"""
+
+
+def hostile(name):
+    """Its last word is too long for a phone, unless it is broken."""
+    return f"{name} {BREAKOUT} {'W' * 45}"
+
+
+def stock(site, url):
+    """Something for every page, with script in every text. Gives a merchant's key."""
+    names = ("comp", "campaign", "ad", "placement", "segment", "userId")
+    comp, campaign, ad, placement, segment, user = map(hostile, names)
+    api, clock = site.api, site.api.app.clock
+
+    def put(kind, name, **fields):
+        api.ok("PUT", f"/v1/{kind}/{quote(name, safe='')}", fields)
+
+    put("merchants", comp, name=hostile("name"), prepaid=True)
+    paid = {"amount": "100", "note": hostile("note")}
+    api.ok("POST", f"/v1/merchants/{quote(comp, safe='')}/credit", paid)
+    put("placements", placement, sizes=["728x90"])
+    put("segments", segment, rule={"all": [{"type": "click", "adHy": hostile("adHy"), "days": 7}]})
+    terms = {"name": hostile("name"), "price": "1", "budget": "90", "placements": [placement]}
+    terms |= {"keywords": [hostile("keyword")], "excludedSegments": [segment]}
+    terms |= {"areas": [hostile("area")], "keyValues": {"section": [hostile("value")]}}
+    put("campaigns", campaign, comp=comp, end=clock.day(clock.now() + 9 * DAY), **terms)
+
+    image = api.call("POST", f"{url}/v1/images", data=picture() + CREATIVE.encode()).json["image"]
+    texts = {name: hostile(name) for name in ("adHy", "title", "text", "domain")}
+    texts |= {name: [hostile(name)] for name in ("tags", "areas", "categories")}
+    texts |= {"url": f"{url}/?{BREAKOUT}", "image": f"{image}?{BREAKOUT}"}
+    texts |= {"custom": {"brand": hostile("brand")}}
+    put("ads", ad, campaignId=campaign, adMoney="2", html=CREATIVE, **texts)
+    ads = [ad, hostile("own ad"), hostile("rival's ad")]
+    put("ads", ads[1], comp=comp, adMoney="1", **texts)
+    put("ads", ads[2], comp=hostile("rival"), adMoney="1", **texts)
+
+    about = {name: hostile(name) for name in ("link", "query", "ipArea", "gender", "ageGroup")}
+    about |= {"placement": placement, "userAgent": f"{BROWSER} {BREAKOUT}"}
+    last_month = site.worker(now=lambda: clock.now() - 32 * DAY)
+    last_month.click(userId=user, adId=ads[1], **about)
+    api.ok("POST", "/v1/invoices", {"month": clock.day(clock.now() - 32 * DAY)[:7]})
+    for n in range(3):
+        visitor = about | {"userId": f"{user}{n or ''}", "ip": f"192.0.{n}.1"}
+        order = {"type": "purchase", "orderId": hostile(f"order {n}"), "value": "9"}
+        kinds = {"type": "impression"}, {"type": "click"}, order
+        api.events(visitor | {"type": "search"})
+        api.events(*(visitor | kind | {"adId": one} for kind in kinds for one in ads))
+    api.page({"placement": placement})
+    api.app.traffic.save()
+    api.app.collector.save(everything=True)
+
+    merchant = api.with_key(comp=comp, name=hostile("key"))
+    for one in ads[:2]:
+        merchant.ok("PATCH", f"/v1/ads/{quote(one, safe='')}", {"title": hostile("proposed")})
+    [_, last] = api.get("/v1/approvals")["approvals"]
+    verdict = {"version": last["version"], "reason": hostile("reason")}
+    api.ok("POST", f"/v1/approvals/{quote(last['adId'], safe='')}/reject", verdict)
+    site.cli("build")
+    api.app.current.refresh()
+    return merchant.key
+
+
+def kind_of(link):
+    parts = urlsplit(link)
+    return re.sub(r"\d+", "1", parts.path), frozenset(parse_qs(parts.query).keys() & SUBJECTS)
+
+
+def is_page(link):
+    parts = urlsplit(link)
+    return parts.path.startswith("/console") and not re.search(r"csv|download=", link)
+
+
+def faults_of(page, name):
+    found = [f"{fault}: {how}" for fault, how in page.evaluate(FINDINGS).items() if how]
+    # The frames hold creatives, which are the advertisers' to make accessible.
+    results = Axe().run(page, options={"resultTypes": ["violations"], "iframes": False})
+    for violation in results.response["violations"]:
+        if violation["impact"] in ("serious", "critical"):
+            found.append(f"{violation['id']}: {violation['nodes'][0]['html'][:200]}")
+    if folder := os.environ.get("SCREENSHOTS"):
+        page.screenshot(path=Path(folder, re.sub(r"\W+", "-", name)[:60] + ".png"), full_page=True)
+    return [f"{name[:60]}: {fault}" for fault in found]
+
+
+def walk(page, url, key, role):
+    """Signs in, and opens each kind of page once. Gives the paths opened, and their faults."""
+    page.context.clear_cookies()
+    page.set_viewport_size({"width": PHONE, "height": 760})
+    page.goto(url + "/console/sign-in")
+    page.get_by_label("API key").fill(key)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    waiting, known, faults = deque([page.url]), {kind_of(page.url)}, []
+    while waiting:
+        name = role + (link := waiting.popleft()).removeprefix(url)
+        if link != page.url and (status := page.goto(link).status) != 200:
+            faults.append(f"{name}: status {status}")
+        faults += faults_of(page, name)
+        for found in page.evaluate("[...document.links].map((link) => link.href)"):
+            if found.startswith(url) and is_page(found) and kind_of(found) not in known:
+                known.add(kind_of(found))
+                waiting.append(found)
+    return {path for path, _ in known}, faults
+
+
+def test_every_page_is_accessible_fits_a_phone_and_runs_no_ones_script(embedded, page):
+    with serving(embedded.api) as url:
+        merchants_key = stock(embedded, url)
+        refused = []
+        page.on(
+            "console", lambda line: "Security Policy" in line.text and refused.append(line.text)
+        )
+
+        page.goto(url + "/console/sign-in")
+        faults = faults_of(page, "signing in")
+        merchants_paths, merchants_faults = walk(page, url, merchants_key, "merchant")
+        paths, admins_faults = walk(page, url, KEY, "admin")
+
+        assert not (found := faults + merchants_faults + admins_faults), "\n".join(found)
+        assert not refused
+        pages = {
+            re.sub("<.*?>", "1", rule.rule)
+            for rule in embedded.api.target.url_map.iter_rules()
+            if "GET" in rule.methods and is_page(rule.rule)
+        }
+        assert pages - paths - merchants_paths == {"/console/sign-in", "/console/preview"}
+
+        # A creative and an image, each opened outside the page that frames it.
+        page.goto(f"{url}/console/preview?id={quote(hostile('ad'))}")
+        creative = page.frame_locator("iframe").locator("body")
+        assert page.evaluate("[origin, window.ran]") == ["null", None]
+        assert creative.evaluate("() => [window.tried, window.ran]") == [1, None]
+        page.goto(embedded.api.get("/v1/ads")["ads"][0]["image"])
+        assert page.evaluate("[document.contentType, window.tried]") == ["image/png", None]
+
+
+def test_every_page_of_an_empty_store_opens(api):
+    for key in (KEY, api.with_key(comp="Velo").key):
+        console, waiting, known = Console(api, key), ["/console"], set()
+        while waiting:
+            opened = console.get(waiting.pop())
+            assert opened.status == 200, opened.url
+            links = (urljoin(opened.url, link) for link in opened.tree.xpath("//a/@href"))
+            new = {kind_of(one): one for one in links if is_page(one) and kind_of(one) not in known}
+            known |= new.keys()
+            waiting += new.values()
+        assert len(known) > 10
+
+
+@pytest.mark.slow
+def test_every_page_of_an_empty_store_is_accessible_and_fits_a_phone(api, page):
+    with serving(api) as url:
+        for role, key in (("admin", KEY), ("merchant", api.with_key(comp="Velo").key)):
+            _, faults = walk(page, url, key, f"empty {role}")
+            assert not faults, "\n".join(faults)
