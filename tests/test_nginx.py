@@ -1,5 +1,6 @@
-"""The shipped nginx configuration, with real TLS, in front of a real server."""
+"""The shipped nginx configuration, with real TLS, in front of a real server on HBase."""
 
+import secrets
 import socket
 import subprocess
 from contextlib import contextmanager
@@ -7,9 +8,11 @@ from typing import NamedTuple
 
 import pytest
 import requests
+from lxml import html
 
 from adtarget.domain import limits
 from tests.support.clients import BROWSER, KEY
+from tests.support.images import picture
 from tests.support.needs import ROOT, program
 from tests.support.processes import eventually, free_port
 from tests.support.site import Site
@@ -80,8 +83,8 @@ def nginx(folder, api_port):
 
 
 @pytest.fixture(scope="module")
-def api(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("site")).empty()
+def api(tmp_path_factory, hbase):
+    site = Site(tmp_path_factory.mktemp("site"), hbase.url).empty()
     site.api.ad("sofa", url=LANDING_PAGE)
     site.api.ad("sedan", "Cars", "9.00", url="https://shop.example/")
     yield site.serve(workers=1, ADTARGET_TRUSTED_PROXIES=PROXY)
@@ -139,6 +142,32 @@ def test_the_body_limit_is_the_same_as_without_nginx(api, proxy):
     direct = api.call("POST", "/v1/clicks", data=fits + " ")
     assert (refused.status_code, refused.json()) == (413, direct.json)
     assert refused.headers["Content-Type"] == "application/json"
+
+
+def test_the_console_signs_in_saves_and_takes_uploads_over_tls(api, proxy):
+    console, session = f"{proxy.https}/console", proxy.session
+    image = picture(576, 576, noisy=True).ljust(limits.IMAGE_BYTES, b"\0")
+    rows = (f"ad{n},Toys,0.01,Velo,{secrets.token_hex(4000)}\n" for n in range(140))
+    sheet = "adId,adHy,adMoney,comp,text\n" + "".join(rows)
+    assert len(sheet) > limits.BODY_BYTES
+
+    def send(path, files, **typed):
+        [form] = html.fromstring(session.get(console + path).text).xpath("//main//form")
+        return session.post(console + path, dict(form.form_values()) | typed, files=files)
+
+    assert session.post(f"{console}/sign-in", {"key": KEY}).url == console
+    assert [cookie.secure for cookie in session.cookies] == [True]
+    ad = {"adId": "banner", "adHy": "Toys", "adMoney": "0.01", "comp": "Velo"}
+    saved = send("/ad", {"imageFile": ("banner.png", image)}, **ad)
+    uploaded = send("/ads/upload", {"file": ("ads.csv", sheet)})
+    too_large = send("/ads/upload", {"file": ("ads.csv", bytes(limits.UPLOAD_BYTES))})
+
+    assert (saved.status_code, uploaded.status_code) == (200, 200)
+    address = api.get("/v1/ads/banner")["image"]
+    assert address.startswith(f"{proxy.https}/images/")
+    assert session.get(address).content == image
+    assert api.get("/v1/ads", comp="Velo", limit=1)["total"] == 141
+    assert (too_large.status_code, "larger than 32 MiB" in too_large.text) == (413, True)
 
 
 def test_metrics_are_served_only_on_the_plain_port(proxy):

@@ -44,11 +44,11 @@ def stock(site, url):
     def put(kind, name, **fields):
         api.ok("PUT", f"/v1/{kind}/{quote(name, safe='')}", fields)
 
-    put("merchants", comp, name=hostile("name"), prepaid=True)
-    paid = {"amount": "100", "note": hostile("note")}
+    put("merchants", comp, name=hostile("name"), address=hostile("address"), prepaid=True)
+    paid = {"amount": "100", "note": hostile("note"), "reference": hostile("reference")}
     api.ok("POST", f"/v1/merchants/{quote(comp, safe='')}/credit", paid)
     put("placements", placement, sizes=["728x90"])
-    put("segments", segment, rule={"all": [{"type": "click", "adHy": hostile("adHy"), "days": 7}]})
+    put("segments", segment, all=[{"type": "click", "adHy": hostile("adHy"), "days": 7}])
     terms = {"name": hostile("name"), "price": "1", "budget": "90", "placements": [placement]}
     terms |= {"keywords": [hostile("keyword")], "excludedSegments": [segment]}
     terms |= {"areas": [hostile("area")], "keyValues": {"section": [hostile("value")]}}
