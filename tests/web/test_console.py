@@ -1,7 +1,5 @@
-import os
 import re
 import time
-from pathlib import Path
 
 import pytest
 import requests
@@ -10,17 +8,6 @@ from playwright.sync_api import expect
 
 from adtarget.web.app import create_app
 from tests.support.clients import KEY
-
-PAGES = {
-    **{name: f"/{name}" for name in ("ads", "ad", "audience", "baskets", "strategies")},
-    "overview": "",
-    "upload": "/ads/upload",
-    "visitor": "/visitor?key=user:u0",
-    "crossed": "/audience?by=gender&by=ageGroup",
-    "merchant": "/merchant?comp=Sample+Home",
-    "visitors": "/visitor",
-    "merchants": "/merchant",
-}
 
 
 def sign_in(page, url, key=KEY):
@@ -42,25 +29,6 @@ def press(page, role, name):
     tab_to(page, page.get_by_role(role, name=name, exact=True).first)
     with page.expect_navigation():
         page.keyboard.press("Enter")
-
-
-@pytest.mark.parametrize("store", ["empty", "full"])
-def test_every_page_fits_a_desktop_and_a_phone(request, page, embedded, store):
-    url = (
-        request.getfixturevalue("demo").url if store == "full" else embedded.serve(workers=1).target
-    )
-    sign_in(page, url)
-
-    for width in (1280, 375):
-        page.set_viewport_size({"width": width, "height": 760})
-        for name, path in PAGES.items():
-            assert page.goto(f"{url}/console{path}").status == 200, name
-            assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-            expect(page.get_by_role("heading", level=1)).to_be_visible()
-            press(page, "link", "Ads")
-            if folder := os.environ.get("SCREENSHOTS"):
-                page.goto(f"{url}/console{path}")
-                page.screenshot(path=Path(folder, f"{store}-{width}-{name}.png"), full_page=True)
 
 
 def test_the_demos_link_opens_the_console_filled_in(demo, page):

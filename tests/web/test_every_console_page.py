@@ -28,6 +28,43 @@ FINDINGS = """() => ({
   "it is too wide": document.documentElement.scrollWidth > innerWidth,
   "it has no heading": !document.querySelector("h1"),
 })"""
+# The page as its scripts have left it. Frames hold creatives, whose accessibility is not ours.
+COPY = """() => {
+  const copy = document.documentElement.cloneNode(true);
+  copy.querySelectorAll("link, script").forEach((one) => one.remove());
+  copy.querySelectorAll("iframe").forEach((one) => one.removeAttribute("src"));
+  const rules = [...document.styleSheets].flatMap((sheet) => [...sheet.cssRules]);
+  const style = `<style>${rules.map((rule) => rule.cssText).join("")}</style>`;
+  return [copy.lang, copy.innerHTML + style];
+}"""
+AUDIT = """async ([lang, innerHTML]) => {
+  Object.assign(document.documentElement, { lang, innerHTML });
+  const options = { resultTypes: ["violations"], iframes: false, preload: false };
+  const { violations } = await axe.run(options);
+  return violations.filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`);
+}"""
+
+
+@pytest.fixture
+def faults_of(page):
+    """Checks the page that is open. axe-core reads a copy in a second tab, where it stays loaded,
+    since loading it takes longer than everything else together."""
+    auditor = page.context.new_page()
+    for tab in (auditor, page):
+        tab.set_viewport_size({"width": PHONE, "height": 760})
+    auditor.set_content("<!doctype html>")
+    auditor.evaluate(Axe().axe_script)
+
+    def check(name):
+        found = [f"{fault}: {how}" for fault, how in page.evaluate(FINDINGS).items() if how]
+        found += auditor.evaluate(AUDIT, page.evaluate(COPY))
+        if folder := os.environ.get("SCREENSHOTS"):
+            file = re.sub(r"\W+", "-", name)[:60] + ".png"
+            page.screenshot(path=Path(folder, file), full_page=True)
+        return [f"{name[:60]}: {fault}" for fault in found]
+
+    return check
 
 
 def hostile(name):
@@ -41,7 +78,7 @@ def stock(site, url):
     comp, campaign, ad, placement, segment, user = map(hostile, names)
     api, clock = site.api, site.api.app.clock
 
-    def put(kind, name, **fields):
+    def put(kind, name, /, **fields):
         api.ok("PUT", f"/v1/{kind}/{quote(name, safe='')}", fields)
 
     put("merchants", comp, name=hostile("name"), address=hostile("address"), prepaid=True)
@@ -100,22 +137,9 @@ def is_page(link):
     return parts.path.startswith("/console") and not re.search(r"csv|download=", link)
 
 
-def faults_of(page, name):
-    found = [f"{fault}: {how}" for fault, how in page.evaluate(FINDINGS).items() if how]
-    # The frames hold creatives, which are the advertisers' to make accessible.
-    results = Axe().run(page, options={"resultTypes": ["violations"], "iframes": False})
-    for violation in results.response["violations"]:
-        if violation["impact"] in ("serious", "critical"):
-            found.append(f"{violation['id']}: {violation['nodes'][0]['html'][:200]}")
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=Path(folder, re.sub(r"\W+", "-", name)[:60] + ".png"), full_page=True)
-    return [f"{name[:60]}: {fault}" for fault in found]
-
-
-def walk(page, url, key, role):
+def walk(page, faults_of, url, key, role):
     """Signs in, and opens each kind of page once. Gives the paths opened, and their faults."""
     page.context.clear_cookies()
-    page.set_viewport_size({"width": PHONE, "height": 760})
     page.goto(url + "/console/sign-in")
     page.get_by_label("API key").fill(key)
     with page.expect_navigation():
@@ -125,7 +149,7 @@ def walk(page, url, key, role):
         name = role + (link := waiting.popleft()).removeprefix(url)
         if link != page.url and (status := page.goto(link).status) != 200:
             faults.append(f"{name}: status {status}")
-        faults += faults_of(page, name)
+        faults += faults_of(name)
         for found in page.evaluate("[...document.links].map((link) => link.href)"):
             if found.startswith(url) and is_page(found) and kind_of(found) not in known:
                 known.add(kind_of(found))
@@ -133,7 +157,7 @@ def walk(page, url, key, role):
     return {path for path, _ in known}, faults
 
 
-def test_every_page_is_accessible_fits_a_phone_and_runs_no_ones_script(embedded, page):
+def test_every_page_is_accessible_fits_a_phone_and_runs_no_ones_script(embedded, page, faults_of):
     with serving(embedded.api) as url:
         merchants_key = stock(embedded, url)
         refused = []
@@ -142,9 +166,18 @@ def test_every_page_is_accessible_fits_a_phone_and_runs_no_ones_script(embedded,
         )
 
         page.goto(url + "/console/sign-in")
-        faults = faults_of(page, "signing in")
-        merchants_paths, merchants_faults = walk(page, url, merchants_key, "merchant")
-        paths, admins_faults = walk(page, url, KEY, "admin")
+        faults = faults_of("signing in")
+        merchants_paths, merchants_faults = walk(page, faults_of, url, merchants_key, "merchant")
+        paths, admins_faults = walk(page, faults_of, url, KEY, "admin")
+        page.goto(url + "/console/ads/upload")
+        text = hostile("cell")
+        sheet = f"adId\tadHy\tcomp\tadMoney\t{text}\n" + f"{text}\t{text}\t{text}\t1\tx\n"
+        sheet += f"bad\tToys\tVelo\t{text}\tx\n"
+        page.locator("[type=file]").set_input_files(embedded.file("<i planted>.tsv", sheet))
+        with page.expect_navigation():
+            page.get_by_role("button", name="Preview").click()
+        assert "Download the bad rows" in page.locator("main").inner_text()
+        faults += faults_of("a file's preview")
 
         assert not (found := faults + merchants_faults + admins_faults), "\n".join(found)
         assert not refused
@@ -154,6 +187,12 @@ def test_every_page_is_accessible_fits_a_phone_and_runs_no_ones_script(embedded,
             if "GET" in rule.methods and is_page(rule.rule)
         }
         assert pages - paths - merchants_paths == {"/console/sign-in", "/console/preview"}
+
+        # The checks can fail.
+        planted = f"<p style='color:#eee'>{BREAKOUT}<pre style='width:400px'>"
+        page.locator("main").evaluate("(main, html) => (main.innerHTML = html)", planted)
+        spoilt = " ".join(faults_of("spoilt"))
+        assert all(one in spoilt for one in ("became markup", "too wide", "color-contrast"))
 
         # A creative and an image, each opened outside the page that frames it.
         page.goto(f"{url}/console/preview?id={quote(hostile('ad'))}")
@@ -178,8 +217,8 @@ def test_every_page_of_an_empty_store_opens(api):
 
 
 @pytest.mark.slow
-def test_every_page_of_an_empty_store_is_accessible_and_fits_a_phone(api, page):
+def test_every_page_of_an_empty_store_is_accessible_and_fits_a_phone(api, page, faults_of):
     with serving(api) as url:
         for role, key in (("admin", KEY), ("merchant", api.with_key(comp="Velo").key)):
-            _, faults = walk(page, url, key, f"empty {role}")
+            _, faults = walk(page, faults_of, url, key, f"empty {role}")
             assert not faults, "\n".join(faults)
