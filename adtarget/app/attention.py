@@ -65,6 +65,8 @@ def _of_campaign(core: Core, campaign: Campaign, now: int) -> Iterator[Concern]:
         date.fromisoformat(today) - timedelta(_DAYS)
     )
     for limit in core.pacer.limits(campaign, account, today):
+        if not (_is_owed(limit) or (spent_lately and _is_nearly_spent(limit))):
+            continue  # Working out a line is the slow part.
         line = core.pacer.line(limit, campaign, now)
         if is_behind(limit, line):
             yield Concern("behind", campaign.id, limit.name, limit.used / line)
@@ -73,15 +75,22 @@ def _of_campaign(core: Core, campaign: Campaign, now: int) -> Iterator[Concern]:
 
 
 def is_behind(limit: Limit, line: float) -> bool:
+    can_tell = line > limit.amount * _TOO_EARLY_TO_TELL
+    return _is_owed(limit) and can_tell and limit.used < line * _BEHIND
+
+
+def _is_owed(limit: Limit) -> bool:
     """Only a goal, or a budget with an end, is meant to be used up. The others are ceilings."""
-    is_owed = limit.name in ("goal", "budget") and None not in (limit.start, limit.end)
-    return is_owed and line > limit.amount * _TOO_EARLY_TO_TELL and limit.used < line * _BEHIND
+    return limit.name in ("goal", "budget") and None not in (limit.start, limit.end)
+
+
+def _is_nearly_spent(limit: Limit) -> bool:
+    return limit.name != "goal" and limit.used >= limit.amount * _NEARLY_SPENT > 0
 
 
 def _runs_out(limit: Limit, line: float) -> bool:
     """A budget that is nearly spent when its period is nearly over is as it should be."""
-    is_early = limit.end is None or line < limit.used * _NEARLY_SPENT
-    return limit.name != "goal" and is_early and limit.used >= limit.amount * _NEARLY_SPENT > 0
+    return _is_nearly_spent(limit) and (limit.end is None or line < limit.used * _NEARLY_SPENT)
 
 
 def _of_credit(core: Core, comp: str | None) -> Iterator[Concern]:
