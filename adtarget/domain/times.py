@@ -17,6 +17,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _A_MONDAY = datetime(1969, 12, 29)  # noqa: DTZ001
 _MILLISECOND = timedelta(milliseconds=1)
 _LAST = 253_402_300_799_999
+_LAST_IN_EVERY_ZONE = _LAST - 3 * DAY
 _UNIX_SECONDS = re.compile(r"\d{9,10}(\.\d+)?", re.ASCII)
 _UNIX_MILLISECONDS = re.compile(r"\d{13}(\.0+)?", re.ASCII)
 _ISO_DAY = re.compile(r"\d{4}-?\d\d-?\d\d", re.ASCII)
@@ -40,9 +41,13 @@ class Clock:
     def hour(self, moment: int) -> str:
         return datetime.fromtimestamp(moment // SECOND, self.zone).strftime("%Y-%m-%dT%H:00")
 
+    def local(self, moment: int) -> datetime:
+        """An end such as 9999-12-31, which stands for never, is brought within the calendar."""
+        return datetime.fromtimestamp(min(moment, _LAST_IN_EVERY_ZONE) / SECOND, self.zone)
+
     def wall_minutes(self, moment: int) -> float:
         """Minutes by the local wall clock, since a Monday's midnight."""
-        local = datetime.fromtimestamp(moment / SECOND, self.zone).replace(tzinfo=None)
+        local = self.local(moment).replace(tzinfo=None)
         return (local - _A_MONDAY) / timedelta(minutes=1)
 
     def start_of(self, day: date) -> int:

@@ -15,7 +15,14 @@ from adtarget.ingest.schema import FileSchema
 _ALIASES = {
     "adId": ["ID", "Handle", "URL handle", "Product ID", "Item ID", "SKU"],
     "adHy": ["Industry"],
-    "adMoney": ["Profit a click", "Profit per click", "Cost per click", "CPC", "Max CPC"],
+    "adMoney": [
+        "Profit a click",
+        "Profit per click",
+        "Price per click",
+        "Cost per click",
+        "CPC",
+        "Max CPC",
+    ],
     "comp": ["Merchant", "Advertiser", "Company"],
     "title": ["Headline", "Headline 1", "Product title", "Product name", "Name"],
     "text": ["Ad text", "Short description", "Description", "Description 1", "Body"],

@@ -178,3 +178,11 @@ def test_a_browser_gets_the_comforts(api, page):
 
     stored = api.get("/v1/campaigns/home-sponsor")
     assert (stored["share"], stored["end"]) == (0.25, "2040-01-07T23:59:59Z")
+
+
+def test_a_campaign_that_ends_in_the_last_second_of_the_calendar_runs_and_has_pages(site):
+    api = site.worker(ADTARGET_TIMEZONE="Pacific/Auckland")
+    api.campaign("forever", price="1", budget="500", end="9999-12-31T23:59:59Z")
+
+    assert [ad["adId"] for ad in api.slot()] == ["forever"]
+    assert Console(api).get("/campaigns").follow("forever").status == 200

@@ -38,7 +38,7 @@ class CampaignChoice(Select):
 
 AdForm = form_of(
     Section(
-        "What readers see",
+        "Creative",
         title=Text("Headline", wide=True),
         text=Lines("Text", wide=True),
         url=Text(

@@ -12,8 +12,6 @@ from adtarget.web.console.pages import routes
 from adtarget.web.context import app
 
 _CENT = Decimal("0.01")
-# A day short of the last that `datetime` holds, so that it exists in every zone.
-_LAST_SECOND = 253_402_214_399
 
 
 @routes.app_template_filter()
@@ -50,9 +48,8 @@ def sentence(message: str) -> str:
 
 def local(moment: int | str) -> datetime:
     """Takes milliseconds, or a time as the API writes it."""
-    zone = app.clock.zone
-    milliseconds = moment if isinstance(moment, int) else times.parse_time(moment, zone)
-    return datetime.fromtimestamp(min(milliseconds // times.SECOND, _LAST_SECOND), zone)
+    clock = app.clock
+    return clock.local(moment if isinstance(moment, int) else times.parse_time(moment, clock.zone))
 
 
 @routes.app_template_filter()

@@ -130,6 +130,9 @@ def error_page(status: int, message: str) -> Response:
 
 def _redirect(address: str) -> Response:
     # They travel to the next page in the session's cookie, which holds 4 KB.
-    for message in warnings.collected()[:5]:
+    messages = warnings.collected()
+    for message in messages[:5]:
         flash(message[:400], "warning")
+    if messages[5:]:
+        flash(f"there are more warnings than fit here: {len(messages) - 5} more", "warning")
     return redirect(address, 303)
