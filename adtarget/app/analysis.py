@@ -36,6 +36,7 @@ class Analysis:
         self._delivered = delivery = Delivery(
             core.rollups.events, core.rollups, core.catalogue, core.clock, core.settings.currency
         )
+        self.leading_ads = delivery.leading_ads
         self.reports: dict[str, Callable[[ReportQuery], Report]] = {
             "delivery": self._delivery,
             "charges": delivery.charges,

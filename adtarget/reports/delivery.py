@@ -1,7 +1,7 @@
 """The reports of delivery, search terms, orders and charges. All are exact and current."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -54,6 +54,10 @@ class Delivery:
             compare_arms(rows)
         return {"currency": self.currency, "rows": rows}
 
+    def leading_ads(self, query: ReportQuery, figure: str, count: int) -> set[str] | None:
+        """A way to report on a large catalogue's first ads without working out all the others."""
+        return self.rollups.leading_ads(*query.span(self.clock), _wanted(query), figure, count)
+
     def search_terms(self, query: ReportQuery) -> Report:
         """The queries that ads were shown for, with those that spent the most first."""
         report = self.delivery(query._replace(by=["comp", "campaignId", "query", "keyword"]))
@@ -100,8 +104,7 @@ class Delivery:
         start, stop = query.span(self.clock)
         if stop is not None and since >= stop:
             return
-        asked = {"comp": [query.comp], "campaignId": [query.campaign], "adId": query.ads}
-        wanted = {name: ids for name, given in asked.items() if (ids := list(filter(None, given)))}
+        wanted = _wanted(query)
         fields = {*groups, *wanted, *(["adHy"] if query.industries else [])}
         for fact in self.rollups.facts(max(start, since), stop, fields, wanted):
             if query.keeps(fact.adId, fact.comp, fact.adHy, fact.campaignId):
@@ -114,6 +117,12 @@ class Delivery:
             # It may have been deleted, and its events are still reported.
             where = f"of {query.comp}" if query.comp else "in the catalogue"
             warn(f'there is no campaign "{shorten(query.campaign)}" {where}')
+
+
+def _wanted(query: ReportQuery) -> dict[str, list[str]]:
+    asked: dict[str, Iterable[str | None]]
+    asked = {"comp": [query.comp], "campaignId": [query.campaign], "adId": query.ads}
+    return {name: ids for name, given in asked.items() if (ids := list(filter(None, given)))}
 
 
 def _order_row(time: int, earning: Earning, click: StoredEvent) -> Report:

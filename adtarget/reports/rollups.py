@@ -16,6 +16,7 @@ from typing import NamedTuple
 from adtarget.domain import times
 from adtarget.reports import rollup_files
 from adtarget.reports.facts import QUARTER, DeliveredEvents, Fact
+from adtarget.reports.rollup_files import Selection, Span
 from adtarget.storage.tables.day_marks import LATE
 from adtarget.storage.tables.meta import Meta
 
@@ -24,9 +25,7 @@ SMALL_LEDGER = 5000
 _SETTLED = 90 * times.SECOND
 """By then a marked change has been written, even by a machine whose clock is a minute off."""
 _MOST_OFTEN = times.MINUTE
-_FORMAT = 1
-
-Span = tuple[int, int]
+_FORMAT = 2
 
 
 class _Rollup(NamedTuple):
@@ -64,13 +63,27 @@ class Rollups:
         wanted: Mapping[str, Sequence[str]],
     ) -> Iterator[Fact]:
         """Only `fields` are sure to be filled in. Facts that are not `wanted` may be left out."""
-        paths, spans = self._usable(start, stop)
+        paths, spans = self._usable(start, stop, fields)
         if spans:
-            yield from self._with_owners(rollup_files.read(paths, spans, fields, wanted))
-        firsts, lasts = [start, *(span[1] for span in spans)], [*(span[0] for span in spans), stop]
-        for first, last in zip(firsts, lasts, strict=True):
-            if first != last:
-                yield from (fact for _, fact in self.events.facts(first, last))
+            yield from self._with_owners(rollup_files.read(Selection(paths, spans, wanted), fields))
+        yield from self._outside(spans, start, stop)
+
+    def leading_ads(
+        self,
+        start: int,
+        stop: int | None,
+        wanted: Mapping[str, Sequence[str]],
+        figure: str,
+        count: int,
+    ) -> set[str] | None:
+        """Ads that include the `count` with most of that figure. None if there are no more."""
+        paths, spans = self._usable(start, stop, ["adId"])
+        if not spans:
+            return None
+        leading = rollup_files.leading_ads(Selection(paths, spans, wanted), figure, count + 1)
+        if len(leading) <= count:
+            return None
+        return {*leading, *(fact.adId for fact in self._outside(spans, start, stop) if fact.adId)}
 
     def refresh(self, most_days: int | None = None) -> None:
         """Make again, newest first, those that would cover more of the ledger if they were."""
@@ -108,8 +121,17 @@ class Rollups:
                 return False
         return rollup.span[1] < end and marked > rollup.span[1] - 2 * times.MINUTE
 
-    def _usable(self, start: int, stop: int | None) -> tuple[list[Path], list[Span]]:
-        """The rollups for that time, and the spans in which they are right."""
+    def _outside(self, spans: list[Span], start: int, stop: int | None) -> Iterator[Fact]:
+        """From the ledger, the facts that those spans leave out."""
+        firsts, lasts = [start, *(span[1] for span in spans)], [*(span[0] for span in spans), stop]
+        for first, last in zip(firsts, lasts, strict=True):
+            if first != last:
+                yield from (fact for _, fact in self.events.facts(first, last))
+
+    def _usable(
+        self, start: int, stop: int | None, fields: Collection[str]
+    ) -> tuple[list[Path], list[Span]]:
+        """The files for that time, and the spans in which they are right."""
         if not (held := self._held()):
             return [], []
         marks = self.events.ledger.marks.late_changes()
@@ -121,13 +143,22 @@ class Rollups:
             first, last = max(start, rollup.span[0]), rollup.span[1]
             last = last if stop is None else min(last, stop // QUARTER * QUARTER)
             changed = rollup.changed_hours(marks.get(day, {}))
-            paths += [rollup.path] if first < last else []
+            if first < last:
+                is_whole = not changed and all(self._ends_a_day(t, rollup) for t in (first, last))
+                paths.append(
+                    rollup_files.summary_for(rollup.path, fields) if is_whole else rollup.path
+                )
             for hour in (*changed, last):
                 if first < (end := min(hour, last)):
                     joined = spans.pop()[0] if spans and spans[-1][1] == first else first
                     spans.append((joined, end))
                 first = max(first, hour + times.HOUR)
         return paths, spans
+
+    def _ends_a_day(self, moment: int, rollup: _Rollup) -> bool:
+        """A summary's row is the part of a local day that lies in its rollup."""
+        day_of = self.events.clock.day
+        return moment in rollup.span or day_of(moment) != day_of(moment - 1)
 
     def _with_owners(self, facts: Iterator[Fact]) -> Iterator[Fact]:
         """For events whose ad was unknown when the rollup was made."""
@@ -161,5 +192,7 @@ class Rollups:
         for one in every:
             if one.made < newest.get(one.day, 0) or one.span[1] <= self.events.erasures.horizon:
                 one.path.unlink(missing_ok=True)
+                for summary in folder.glob(f"{one.path.stem}.*"):
+                    summary.unlink(missing_ok=True)
         for other in set(self.root.iterdir()) - {folder}:
             shutil.rmtree(other, ignore_errors=True)

@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adtarget.reports import rollups
+from adtarget.web.console import report
 from tests.support.clock import Now
+from tests.support.console import Console
 from tests.support.site import Site
 
 HOUR = 3600_000
@@ -15,6 +17,9 @@ REPORTS = [
     ("delivery", {"by": "day", "comp": "Velo", "from": "2024-06-10", "to": "2024-06-10"}),
     ("delivery", {"by": "query", "adHy": "BIKES"}),
     ("delivery", {"by": "comp", "campaignId": "club"}),
+    ("delivery", {"by": "placement,day", "from": "2024-06-09"}),
+    ("delivery", {"by": "adId", "to": "2024-06-09"}),
+    ("search-terms", {}),
     ("orders", {}),
 ]
 STEPS = ["click", "impression", "order", "return", "void", "move", "erase", "wait", "roll up"]
@@ -93,3 +98,27 @@ def test_a_report_reads_only_the_hours_that_changed_and_the_last_minutes(site, m
 
     site.cli("check", "--repair")
     assert (api.delivered()["sofa"]["clicks"], len(read)) == (74, 74)
+
+
+def test_a_page_of_many_ads_shows_the_first_and_its_totals_and_file_have_them_all(
+    site, monkeypatch
+):
+    monkeypatch.setattr(report, "_MOST_ADS", 2)
+    api = site.worker(now=(now := Now("2024-06-11T12:30:00Z")))
+    for n, ad_id in enumerate("abcde", 1):
+        api.ad(ad_id, adMoney=str(n))
+        api.click(userId=ad_id, adId=ad_id)
+    api.events(*({"userId": n, "adId": "b", "type": "impression"} for n in range(3)))
+    now.advance(600)
+    api.app.rollups.refresh()
+    api.events(*({"userId": n, "adId": "a"} for n in range(8)))
+    console = Console(api)
+
+    page = console.get("/console/report?by=ad")
+
+    assert (page.column("Ad", -1), page.column("Spend", -1)) == (["a", "e"], ["$9.00", "$5.00"])
+    assert "Spend $23.00" in page.text
+    assert "the first 2 ads" in page.text
+    assert len(page.download()) == 5
+    assert console.get("/console/report?by=ad&sort=-impressions").column("Ad", -1)[0] == "b"
+    assert len(console.get("/console/report?by=ad&sort=spend").rows(-1)) == 5

@@ -1,8 +1,9 @@
 """The list of campaigns, each one's page, and their keywords."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 from flask import request, url_for
@@ -16,16 +17,33 @@ from adtarget.web.auth import caller, open_to
 from adtarget.web.console import ads, choices, states
 from adtarget.web.console.editing import asked_id, status_actions
 from adtarget.web.console.filters import day, price
-from adtarget.web.console.listing import Column, Filter, Listing, Row
+from adtarget.web.console.listing import Badge, Column, Filter, Listing, Row
 from adtarget.web.console.navigation import is_admin
 from adtarget.web.console.pages import redirect_to, render_page, routes
-from adtarget.web.console.progress import PLANNED, chart_of, progress_of
+from adtarget.web.console.progress import PLANNED, Progress, chart_of, progress_of
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
 
 _PRICED_PER = {"cpc": "per click", "cpm": "per thousand", "cpa": "per order", "daily": "per day"}
 _MATCHES = {"broad": "All the words", "phrase": "The phrase", "exact": "Exactly", "not": "Negative"}
 _NOTHING = {"impressions": 0, "clicks": 0, "conversions": 0, "spend": "0"}
+
+
+class _Summary(dict[str, Any]):
+    """A campaign's row. Its state and progress are slow, so they are worked out only if read."""
+
+    def __init__(self, campaign: Campaign, visit: Visit, figures: Mapping[str, Any]) -> None:
+        about = {"id": campaign.id, "name": campaign.name or campaign.id}
+        super().__init__(figures, **about, campaign=campaign, merchant=campaign.merchant)
+        self._visit = visit
+
+    @cached_property
+    def state(self) -> Badge:
+        return states.campaign_state(self["campaign"], self._visit)
+
+    @cached_property
+    def progress(self) -> Progress | None:
+        return progress_of(self["campaign"], self._visit.now, self._visit.day)
 
 
 def _link(row: Row) -> str:
@@ -40,7 +58,13 @@ _LIST = Listing(
         ),
         Column("id", "Campaign id", on_screen=False),
         Column("merchant", "Merchant", on_screen=False),
-        Column("state", "State", "badge", note=lambda row: _dates(row["campaign"])),
+        Column(
+            "state",
+            "State",
+            "badge",
+            value=lambda row: row.state,
+            note=lambda row: _dates(row["campaign"]),
+        ),
         Column(
             "deal",
             "Deal",
@@ -52,7 +76,8 @@ _LIST = Listing(
             "progress",
             "Progress",
             "custom",
-            sort=lambda row: row["progress"] and row["progress"].share,
+            value=lambda row: row.progress,
+            sort=lambda row: row.progress and row.progress.share,
             on_phone=False,
         ),
         Column("impressions", "Impressions", "number", on_phone=False),
@@ -71,7 +96,7 @@ _LIST = Listing(
             "state",
             "State",
             {label: label for label in states.CAMPAIGN_STATES},
-            keeps=lambda row, label: row["state"].label == label,
+            keeps=lambda row, label: row.state.label == label,
         ),
         Filter(
             "deal",
@@ -110,7 +135,7 @@ _KEYWORDS_IN_CAMPAIGN = replace(_KEYWORDS.without("name"), prefix="keywords-", p
 def campaigns() -> Response:
     delivered, visit = _delivery(["campaignId"]), states.present_visit()
     rows = [
-        delivered.get((one.id,), _NOTHING) | _summary(one, visit) for one in choices.own_campaigns()
+        _Summary(one, visit, delivered.get((one.id,), _NOTHING)) for one in choices.own_campaigns()
     ]
     new = "New campaign", url_for("console.edit_campaign", comp=request.args.get("comp"))
     return _LIST.page(rows, "campaigns", new=new)
@@ -128,13 +153,15 @@ def campaign() -> Response:
     if file := its_ads.download() or its_keywords.download():
         return file
     by_day = {key[0]: row for key, row in _delivery(["day"], one.id).items()}
-    summary, query = _summary(one, states.present_visit()), ReportQuery(campaign=one.id)
+    summary, query = _Summary(one, states.present_visit(), {}), ReportQuery(campaign=one.id)
     return render_page(
         "campaign",
         **summary,
+        state=summary.state,
+        progress=summary.progress,
         terms=_terms(one),
         totals={name: sum(Decimal(row[name]) for row in by_day.values()) for name in _NOTHING},
-        chart=chart_of(one, summary["progress"], by_day),
+        chart=chart_of(one, summary.progress, by_day),
         planned=PLANNED,
         ads=its_ads,
         keywords=its_keywords,
@@ -149,17 +176,6 @@ def campaign() -> Response:
 @open_to(MERCHANT)
 def keywords() -> Response:
     return _KEYWORDS.page(_keyword_rows(choices.own_campaigns()), title="Keywords")
-
-
-def _summary(campaign: Campaign, visit: Visit) -> dict[str, Any]:
-    return {
-        "campaign": campaign,
-        "id": campaign.id,
-        "name": campaign.name or campaign.id,
-        "merchant": campaign.merchant,
-        "state": states.campaign_state(campaign, visit),
-        "progress": progress_of(campaign, visit.now, visit.day),
-    }
 
 
 def _delivery(

@@ -1,8 +1,10 @@
 """The report: delivery, or the fill of slots, for any days and in any grouping."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import date
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from flask import request
@@ -11,6 +13,7 @@ from werkzeug import Response
 from adtarget.app.keys import MERCHANT
 from adtarget.domain.errors import Invalid
 from adtarget.reports.query import Report, ReportQuery
+from adtarget.reports.rollup_files import RANKED_FIGURES
 from adtarget.web.auth import open_to
 from adtarget.web.console import subjects
 from adtarget.web.console.delivery import FIGURES, delivered, summed
@@ -55,7 +58,7 @@ _FILL = [
     Column("rpm", "For 1,000 slots", "money", on_phone=False),
 ]
 _CHOICES = ("from", "to", "by", "then", "chart")
-_MOST_BARS, _MOST_DAYS = 7, 400
+_MOST_BARS, _MOST_DAYS, _MOST_ADS = 7, 400, 500
 
 
 @routes.get("/report")
@@ -65,7 +68,8 @@ def report() -> Response:
     query, period = asked_query(), asked_period()
     offered = [name for name in _GROUPS if name != "merchant" or is_admin()]
     groups, figure = _groups(offered), _CHARTED[_chosen("chart", _CHARTED) or "spend"]
-    rows = delivered(query, *(group.field for group in groups))
+    leading = _leading_ads(query, figure) if groups == [_GROUPS["ad"]] else None
+    rows = delivered(query._replace(ads=leading or query.ads), *(group.field for group in groups))
     listing = Listing(
         "figures",
         [*(column for group in groups for column in _columns(group)), *FIGURES],
@@ -80,7 +84,10 @@ def report() -> Response:
         empty="Nothing was delivered in these days. Figures appear as soon as an ad is shown.",
     )
     chart = _chart(rows, groups[0], period, [figure])
-    values = {"total": summed(rows), "charted": _CHARTED.values(), "figure": figure}
+    total = summed(delivered(query, "day") if leading else rows)
+    if leading:
+        rows = heapq.nlargest(_MOST_ADS, rows, key=lambda row: Decimal(row[_sorted_figure()]))
+    values = {"total": total, "charted": _CHARTED.values(), "figure": figure, "cut": bool(leading)}
     return listing.page(rows, "report", period=period, chart=chart, **values)
 
 
@@ -100,6 +107,20 @@ def fill() -> Response:
     )
     chart = _chart(rows, groups[0], period, _FILL[:2])
     return listing.page(rows, "report", period=period, chart=chart)
+
+
+def _leading_ads(query: ReportQuery, charted: Column) -> set[str] | None:
+    """Where there are many, the page works out only those that its table and its chart can show."""
+    if "format" in request.args or query.ads or _sorted_figure() not in RANKED_FIGURES:
+        return None
+    figures = {_sorted_figure(), charted.key}
+    found = (app.analysis.leading_ads(query, figure, _MOST_ADS) for figure in figures)
+    return set().union(*filter(None, found)) or None
+
+
+def _sorted_figure() -> str:
+    """Empty unless the largest come first."""
+    return request.args.get("sort", "-spend").partition("-")[2]
 
 
 def _chosen(parameter: str, choices: Collection[str]) -> str | None:
