@@ -4,7 +4,7 @@ import re
 
 from adtarget.domain import custom_fields
 from adtarget.domain.ads import AD_FIELDS, FEED
-from adtarget.domain.errors import shorten
+from adtarget.domain.errors import Invalid, shorten
 from adtarget.domain.fields import is_blank
 from adtarget.domain.warnings import warn
 from adtarget.ingest.records import Options, Record, column_key
@@ -26,7 +26,15 @@ _ALIASES = {
     "comp": ["Merchant", "Advertiser", "Company"],
     "title": ["Headline", "Headline 1", "Product title", "Product name", "Name"],
     "text": ["Ad text", "Short description", "Description", "Description 1", "Body"],
-    "url": ["Landing page", "Landing page URL", "Final URL", "Destination URL", "Link"],
+    "url": [
+        "Landing page",
+        "Landing page URL",
+        "Final URL",
+        "Destination URL",
+        "Link",
+        "Product URL",
+        "Product link",
+    ],
     "image": ["Image URL", "Image link", "Image src", "Product image URL", "Images"],
     "tags": ["Tag"],
     "start": ["Start date", "Start time", "Starts"],
@@ -65,6 +73,7 @@ _STATUSES = {
 }
 _WOOCOMMERCE_DRAFT = "-1"
 _GOOGLE_ADS_EMPTY = "--"
+_FORMULA_ERRORS = {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 _NEXT_ADDRESS = re.compile(r"[,;|\s](?=https?://)")
 
 
@@ -82,6 +91,13 @@ def with_plain_values(record: Record, options: Options) -> Record:
         warn(f"--set status takes the place of the columns for {', '.join(parts)}")
         parts = {}
     _settle_status(fields, parts)
+    return record
+
+
+def _with_formula_errors_refused(record: Record) -> Record:
+    for name, value in record.fields.items():
+        if isinstance(value, str) and value.strip() in _FORMULA_ERRORS:
+            return record._replace(problem=Invalid(name, "holds a formula's error", value))
     return record
 
 
@@ -130,7 +146,7 @@ def _with_product_values(record: Record, options: Options) -> Record:
         for name in (*_PRODUCT_FIELDS, *options.kept, *options.columns):
             if name.startswith(custom_fields.PREFIX):
                 fields.setdefault(name, "")
-    return record
+    return record if record.problem else _with_formula_errors_refused(record)
 
 
 def _pop_word(fields: dict[str, object], name: str, words: tuple[str, ...]) -> bool:
@@ -145,6 +161,8 @@ def _pop_word(fields: dict[str, object], name: str, words: tuple[str, ...]) -> b
 def _drop_bad_custom_values(fields: dict[str, object]) -> None:
     for name in [name for name in fields if name.startswith(custom_fields.PREFIX)]:
         try:
+            if str(fields[name]).strip() in _FORMULA_ERRORS:
+                raise ValueError("is a formula's error")
             if fields[name] is not None:
                 custom_fields.value(fields[name])
         except ValueError as error:

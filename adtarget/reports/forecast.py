@@ -118,9 +118,11 @@ class Forecaster:
     def _caveats(
         self, campaign: Campaign, recent: _Recent, shape: TrafficShape, division: Division
     ) -> list[str]:
+        lack = "the site has not been counted for a whole day"
+        if recent.slots < _FEWEST_SLOTS:
+            lack = f"{recent.slots:,} slots, where a sound forecast needs {_FEWEST_SLOTS}"
         caveats = {
-            f"There is too little traffic to know well: {recent.slots:,} slots, where a sound"
-            f" forecast needs {_FEWEST_SLOTS} and a whole day.": recent.slots < _FEWEST_SLOTS
+            f"There is too little traffic to know well: {lack}.": recent.slots < _FEWEST_SLOTS
             or not shape.is_learned,
             "Queries are not sampled, so this counts slots that its keywords would rule out.": bool(
                 campaign.keywords or campaign.negative_keywords

@@ -7,7 +7,7 @@ from adtarget.catalogue.index import Catalogue
 from adtarget.decision.losses import WON
 from adtarget.domain import times
 from adtarget.domain.billing import schedule_refusal
-from adtarget.domain.campaigns import Campaign
+from adtarget.domain.campaigns import HOUSE, Campaign
 from adtarget.domain.warnings import nearest, warn
 from adtarget.reports.query import Report, ReportQuery, parse_day
 from adtarget.tracking.sketches.live import Days
@@ -67,6 +67,7 @@ ADVICE = {
     "push": "The slot was a push, which ignores priorities. Ask with /v1/decisions or the tag.",
     "changed": "It would get the slot now. It, or its spend, changed just afterwards.",
 }
+_HOUSE_ADVICE = {"advice": "A paying campaign took the slot. House ads get only what is left."}
 
 
 def losses(history: TrafficHistory, catalogue: Catalogue, query: ReportQuery) -> Report:
@@ -85,6 +86,8 @@ def losses(history: TrafficHistory, catalogue: Catalogue, query: ReportQuery) ->
         }
         for name in ranked
     ]
+    if campaign.priority == HOUSE:
+        rows = [row | _HOUSE_ADVICE if row["reason"] == "priority" else row for row in rows]
     own = total - slots.get("placements", 0)
     summary = obstacles(campaign, catalogue, history.clock)
     if not own:

@@ -1,5 +1,6 @@
 import io
 import zipfile
+from pathlib import Path
 
 import pytest
 from openpyxl import Workbook
@@ -204,7 +205,7 @@ def test_an_upload_shows_every_bad_row_before_anything_is_saved(api, console):
     bad_rows = preview.send("Download the bad rows")
     assert [row["adId"] for row in csv_rows(bad_rows)][:2] == ["p1", "p35"]
 
-    assert "194 saved, 0 unchanged, 6 left out" in preview.press("Save 194 ads").notices
+    assert "194 rows saved, 0 unchanged, 6 left out" in preview.press("Save 194 ads").notices
     mended = file("bad-rows.csv", bad_rows.data.replace(b",free,", b",0.7,"))
     console.get("/ads/upload").press("Preview", file=mended).press("Save 6 ads")
     assert api.get("/v1/ads")["total"] == 200
@@ -262,3 +263,38 @@ def test_a_merchants_upload_waits_for_approval_and_touches_no_one_elses_ad(api):
     assert result.column("Ad") == ["free", "theirs"]
     assert api.get("/v1/ads/theirs") == before
     assert api.get("/v1/ads/mine")["approval"]["proposed"]["title"] == "Bike"
+
+
+def test_a_workbook_saved_by_libreoffice_is_read_as_it_looks(api, console):
+    api.campaign("shop", ads=[], price="0.30")
+    saved = Path(__file__).with_name("saved-by-libreoffice.xlsx").read_bytes()
+    form = console.get("/campaign?id=shop").follow("Upload ads")
+
+    preview = form.press("Preview", file=file("products.xlsx", saved), adHy="Furniture")
+
+    assert preview.column("Line") == ["6", "7"]
+    assert "a formula's error" in preview.column("Why")[0]
+    assert "will not show 1 new ad with no landing page" in preview.notices
+    preview.press("Save 3 ads")
+    ad = api.get("/v1/ads/00002")
+    assert (ad["title"], ad["url"]) == ("Stuhl Grün", "https://shop.example/?p=2")
+    assert (ad["start"], ad["custom"]["sale_price"]) == ("2030-06-01T00:00:00Z", "40")
+
+
+def test_an_image_of_a_banners_size_is_shown_as_one_even_with_a_headline(api, console):
+    typed = {"title": "Sale", "adHy": "Cars", "comp": "Acme", "adMoney": "1"}
+    for ad_id, size in (("banner", (300, 250)), ("photo", (400, 400))):
+        console.get("/ad").press("Save", adId=ad_id, imageFile=file("a", picture(*size)), **typed)
+
+    assert [api.get(f"/v1/ads/{one}").get("width") for one in ("banner", "photo")] == [300, None]
+
+
+def test_a_point_before_three_digits_is_asked_about_unless_it_was_there(api, console):
+    api.ad("sofa", adMoney="1.125")
+    form = console.get("/ad?id=sofa")
+
+    assert "write 1500, or 1.5000" in form.press("Save", budget="1.500").alert
+    form.press("Save", budget="1.500,50", dailyBudget="0.125")
+
+    stored = api.get("/v1/ads/sofa")
+    assert (stored["budget"], stored["dailyBudget"]) == ("1500.50", "0.125")

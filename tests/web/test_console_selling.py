@@ -186,3 +186,15 @@ def test_a_campaign_that_ends_in_the_last_second_of_the_calendar_runs_and_has_pa
 
     assert [ad["adId"] for ad in api.slot()] == ["forever"]
     assert Console(api).get("/campaigns").follow("forever").status == 200
+
+
+def test_a_campaigns_page_says_what_it_still_needs(api):
+    api.campaign("club", ads=["a", "b"], pricing="cpa", price="8")
+    for ad_id in "ab":
+        api.ok("PATCH", f"/v1/ads/{ad_id}", {"url": None})
+
+    text = Console(api).get("/campaign?id=club").text
+
+    assert "None of its ads has a landing page" in text
+    assert "Give it placements" in text
+    assert """http://localhost/v1/conversions \\ -d '{"clickId":""" in text

@@ -23,6 +23,17 @@ from adtarget.web.context import app
 from adtarget.web.parameters import takes
 from adtarget.web.public.images import image_fields
 
+_USUAL_BANNERS = {
+    (300, 250),
+    (336, 280),
+    (728, 90),
+    (970, 250),
+    (320, 50),
+    (320, 100),
+    (160, 600),
+    (300, 600),
+}
+
 
 class CampaignChoice(Select):
     """With too many to choose from, the id is typed."""
@@ -137,7 +148,8 @@ class _AdEditor(Editor):
             raise Invalid("image", f'was not set: "{file.filename}" {error.reason}') from None
         form["image"].data = image["image"]
         sides = form["width"], form["height"]
-        is_banner = form["width"].data or not (form["title"].data or form["text"].data)
+        has_words = form["title"].data or form["text"].data
+        is_banner = form["width"].data or not has_words or _is_banner_size(image)
         if is_banner and all(side.means(side.object_data) for side in sides):
             for side in sides:
                 side.data = side.text_of(image[side.name])
@@ -159,6 +171,11 @@ class _AdEditor(Editor):
     def state(self, stored: Fields) -> Badge | None:
         ad = app.catalogue.get_fresh(stored["adId"])
         return ad and states.ad_state(ad, stored, _account_of(ad.id), states.present_visit())
+
+
+def _is_banner_size(image: Fields) -> bool:
+    sold = {size for placement in app.catalogue.placements.all() for size in placement.sizes}
+    return (image["width"], image["height"]) in sold | _USUAL_BANNERS
 
 
 def _account_of(ad_id: str) -> Account:

@@ -69,7 +69,12 @@ _CampaignForm = form_of(
             default="cpc",
             only_if=_PAID,
         ),
-        price=Money("Price", "For each click, thousand, order or day, as chosen.", only_if=_PAID),
+        price=Money(
+            "Price",
+            "For each click, thousand, order or day, as chosen. In an auction by the click, a"
+            " merchant with a key can change it, so give your placements a floor.",
+            only_if=_PAID,
+        ),
         goal=Number(
             "Goal", "Owed by the end date.", unit="impressions", only_if="priority=guaranteed"
         ),

@@ -10,6 +10,7 @@ from flask import request, url_for
 from werkzeug import Response
 
 from adtarget.app.keys import MERCHANT
+from adtarget.decision.campaign_index import competes_by_itself
 from adtarget.decision.visit import Visit
 from adtarget.domain.campaigns import CPC, HOUSE, PRIORITIES, SPONSORSHIP, Campaign
 from adtarget.reports.query import ReportQuery
@@ -23,6 +24,7 @@ from adtarget.web.console.pages import redirect_to, render_page, routes
 from adtarget.web.console.progress import PLANNED, Progress, chart_of, progress_of
 from adtarget.web.context import app
 from adtarget.web.parameters import takes
+from adtarget.web.public.links import public_url
 
 _PRICED_PER = {"cpc": "per click", "cpm": "per thousand", "cpa": "per order", "daily": "per day"}
 _MATCHES = {"broad": "All the words", "phrase": "The phrase", "exact": "Exactly", "not": "Negative"}
@@ -163,6 +165,9 @@ def campaign() -> Response:
         totals={name: sum(Decimal(row[name]) for row in by_day.values()) for name in _NOTHING},
         chart=chart_of(one, summary.progress, by_day),
         planned=PLANNED,
+        has_landing_page=any(ad.url for ad in app.catalogue.in_campaign(one.id)),
+        waits_to_be_proposed=not competes_by_itself(one),
+        public_url=public_url(),
         ads=its_ads,
         keywords=its_keywords,
         # These two tell of the site's traffic and of other merchants, as they do in the API.

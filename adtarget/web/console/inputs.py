@@ -26,6 +26,8 @@ Choices = Mapping[str, str] | Callable[[], Mapping[str, str]]
 
 # A comma before three digits separates thousands, as on the pages. Any other is a decimal mark.
 _typed_number = number_normaliser((), ".")
+# Much of Europe writes 1500 so.
+_POINT_OR_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 def typed_money(text: str) -> str:
@@ -123,6 +125,14 @@ class Number(Text):
 
     def show(self, value: Any) -> str:
         return format(values.decimal(value), ",f")
+
+    def value(self) -> Any:
+        read = super().value()
+        is_new = self.data != self.text_of(self.object_data)
+        if is_new and "." in self.data and _POINT_OR_THOUSANDS.fullmatch(read):
+            whole = read.replace(".", "")
+            raise ValueError(f"could mean two things: write {whole}, or {read}0")
+        return read
 
     def read(self, text: str) -> Any:
         return _typed_number(text)

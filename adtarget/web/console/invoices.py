@@ -61,7 +61,7 @@ def invoices() -> Response:
         else "You get one when the publisher closes a month in which you were charged.",
     )
     new = is_admin() and ("Close a month", url_for("console.close_month"))
-    return listing.page(found, title="Invoices", new=new)
+    return listing.page(found, "invoices", new=new, this_month=f"{today():%Y-%m}")
 
 
 @routes.get("/invoice")

@@ -6,7 +6,7 @@ The preview's form carries the file, so that any worker can take the next step a
 import zlib
 from base64 import b64decode, b64encode
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 
@@ -20,6 +20,7 @@ from adtarget.domain import limits, warnings
 from adtarget.domain.ads import AD_FIELDS
 from adtarget.domain.errors import Invalid, Problem
 from adtarget.domain.fields import parse_field
+from adtarget.ingest.ad_draft import AdChange
 from adtarget.ingest.ad_preview import BadRow
 from adtarget.ingest.records import REJECT_COLUMNS, Options
 from adtarget.ingest.rejects import as_cell
@@ -27,6 +28,7 @@ from adtarget.reports.sheet import to_csv
 from adtarget.web.auth import caller, open_to
 from adtarget.web.console import choices
 from adtarget.web.console.ad_form import AdForm, CampaignChoice
+from adtarget.web.console.filters import counted
 from adtarget.web.console.forms import Form, Section, form_of
 from adtarget.web.console.inputs import File, Money, Select, Text
 from adtarget.web.console.pages import csv_file, routes
@@ -111,6 +113,7 @@ def _take_step(form: Form, name: str, data: bytes, carried: dict[str, str]) -> R
         raise Invalid("file", "is too large to preview; split it, or save it as CSV")
     with warnings.collecting() as remarks:
         result = (preview_ads if step else load_ads)(app, caller(), BytesIO(data), name, options)
+        _warn_of_no_landing_page(result.changes)
     if step == "bad-rows":
         return csv_file("bad-rows", to_csv(_as_rejects(name, result.bad_rows)))
     return form.render(
@@ -122,6 +125,14 @@ def _take_step(form: Form, name: str, data: bytes, carried: dict[str, str]) -> R
         is_saved=not step,
         **carried,
     )
+
+
+def _warn_of_no_landing_page(changes: Sequence[AdChange]) -> None:
+    if count := sum(one.kind == "new" and "url" not in one.fields for one in changes):
+        warnings.warn(
+            f"the page tag will not show {counted(count, 'new ad')} with no landing page;"
+            ' put the addresses under the heading "Landing page"'
+        )
 
 
 def _options(form: Form) -> Options:
