@@ -39,10 +39,13 @@ class Delivery:
     clock: times.Clock
     currency: str
 
-    def delivery(self, query: ReportQuery, since: int = 0) -> Report:
+    def delivery(self, query: ReportQuery, since: int = 0, having: str | None = None) -> Report:
+        """With `having`, only the rows that have a value for that group."""
         groups = query.groups(GROUPS)
         totals: dict[tuple[str | None, ...], Totals] = defaultdict(Totals)
         for fact in self._facts(query, groups, since):
+            if having and not getattr(fact, having):
+                continue
             if "adHy" in groups and fact.adHy:
                 fact = fact._replace(adHy=self.catalogue.spelling_of(fact.adHy))
             totals[tuple(getattr(fact, name) for name in groups)].add(fact)
@@ -60,10 +63,12 @@ class Delivery:
 
     def search_terms(self, query: ReportQuery) -> Report:
         """The queries that ads were shown for, with those that spent the most first."""
-        report = self.delivery(query._replace(by=["comp", "campaignId", "query", "keyword"]))
-        rows = [row for row in report["rows"] if row["query"]]
-        rows.sort(key=lambda row: (-Decimal(row["spend"]), -row["clicks"], -row["impressions"]))
-        return report | {"rows": rows}
+        by = ["comp", "campaignId", "query", "keyword"]
+        report = self.delivery(query._replace(by=by), having="query")
+        report["rows"].sort(
+            key=lambda row: (-Decimal(row["spend"]), -row["clicks"], -row["impressions"])
+        )
+        return report
 
     def charges(self, query: ReportQuery) -> Report:
         self._warn_of_unknown_campaign(query)

@@ -36,7 +36,8 @@ def rates(api, visitor=None, placement="top"):
 
 
 def test_a_lower_bid_that_is_clicked_more_wins_on_every_worker_with_no_build(site, api):
-    api.ad("high", adMoney="2", comp="A"), api.ad("liked", adMoney="1", comp="B")
+    api.ad("high", adMoney="2", comp="A")
+    api.ad("liked", adMoney="1", comp="B", url="https://shop.example/")
     other = site.worker()
     assert rates(api) == {"high": 0.005, "liked": 0.005}
 

@@ -25,7 +25,8 @@ def test_imports_api_changes_and_shell_edits_reach_every_worker(site, cli):
     assert seen_by_all(api, ["b", "a"])
 
     site.store.delete("ADVERT", [b"b"])
-    eventually(lambda: seen_by_all(api, ["a"]))
+    # The wait between scans is 200 times as long as the last one took, on however busy a machine.
+    eventually(lambda: seen_by_all(api, ["a"]), seconds=240)
 
 
 def test_a_worker_that_misses_more_changes_than_the_feed_keeps_reloads(embedded):

@@ -1,9 +1,8 @@
 """Fields of the user's own pass through to answers, and only those that are meant to."""
 
-import html
-import re
-
 import pytest
+
+from tests.support.console import Console
 
 IP = "11.11.11.1"
 REQUIRED = ("--set=adHy=Home", "--set=adMoney=1", "--set=comp=Shop")
@@ -108,12 +107,7 @@ def test_they_survive_an_export_whether_it_is_restored_or_imported(site, api, cl
 
 def test_the_consoles_form_keeps_them(api):
     saved = api.ad("sofa", status="paused", pausedBy="feed", custom={"size": '24"'})
-    browser = api.target.test_client()
-    browser.post("/console/sign-in", data={"key": api.key})
-    page = browser.get("/console/ad?id=sofa").text
-    form = re.findall(r'name="(\w+)"[^>]* value="([^"]*)"', page)
 
-    data = {name: html.unescape(value) for name, value in form} | {"status": "paused"}
-    browser.post("/console/ad?id=sofa", data=data | {"title": "Sofa"})
+    Console(api).get("/ad?id=sofa").press("Save", title="Sofa")
 
     assert api.get("/v1/ads/sofa") == saved | {"title": "Sofa"}

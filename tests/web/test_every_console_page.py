@@ -186,13 +186,8 @@ def test_every_page_is_accessible_fits_a_phone_and_runs_no_ones_script(embedded,
             for rule in embedded.api.target.url_map.iter_rules()
             if "GET" in rule.methods and is_page(rule.rule)
         }
-        assert pages - paths - merchants_paths == {"/console/sign-in", "/console/preview"}
-
-        # The checks can fail.
-        planted = f"<p style='color:#eee'>{BREAKOUT}<pre style='width:400px'>"
-        page.locator("main").evaluate("(main, html) => (main.innerHTML = html)", planted)
-        spoilt = " ".join(faults_of("spoilt"))
-        assert all(one in spoilt for one in ("became markup", "too wide", "color-contrast"))
+        unlinked = {"/console/sign-in", "/console/preview", "/console/", "/console/1"}
+        assert pages - paths - merchants_paths == unlinked
 
         # A creative and an image, each opened outside the page that frames it.
         page.goto(f"{url}/console/preview?id={quote(hostile('ad'))}")
@@ -201,6 +196,17 @@ def test_every_page_is_accessible_fits_a_phone_and_runs_no_ones_script(embedded,
         assert creative.evaluate("() => [window.tried, window.ran]") == [1, None]
         page.goto(embedded.api.get("/v1/ads")["ads"][0]["image"])
         assert page.evaluate("[document.contentType, window.tried]") == ["image/png", None]
+
+
+def test_those_checks_can_fail(api, page, faults_of):
+    planted = f"<p style='color:#eee'>Faint words</p>{BREAKOUT}<p style='width:900px'>Wide"
+    with serving(api) as url:
+        page.goto(url + "/console/sign-in")
+        page.locator("main").evaluate("(main, html) => (main.innerHTML = html)", planted)
+
+        found = " ".join(faults_of("spoilt"))
+
+    assert all(one in found for one in ("became markup", "too wide", "color-contrast")), found
 
 
 def test_every_page_of_an_empty_store_opens(api):

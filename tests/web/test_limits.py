@@ -95,7 +95,7 @@ def test_unfinished_bodies_take_bounded_memory_and_let_a_whole_one_by(api):
 def test_a_body_that_stalls_gets_408(embedded, monkeypatch):
     monkeypatch.setattr(asgi, "BODY_SECONDS", 0.01)
     server = asgi.BufferedFlask(embedded.api.target)
-    scope = {"type": "http", "headers": [(b"content-length", b"9")]}
+    scope = {"type": "http", "path": "/v1/clicks", "headers": [(b"content-length", b"9")]}
     from_client, to_client = asyncio.Queue(), asyncio.Queue()
 
     # In a thread, since Playwright leaves its own event loop running in this one.
