@@ -4,13 +4,15 @@ BIN := .venv/bin
 UV := $(BIN)/uv --quiet --native-tls
 INSTALL := $(UV) pip install --python $(BIN)/python --constraint requirements.lock
 
+NODE_MODULES := tests/integrations/node_modules
+
 .PHONY: demo test test-slow lint bench faults schema lock
 
 demo: .venv/.run
 	@$(BIN)/adtarget demo
 
 # Three processes keep two cores busy, since the one that runs HBase's tests often waits.
-test: .venv/.dev
+test: .venv/.dev $(NODE_MODULES)
 	$(BIN)/pytest --numprocesses 3 --durations 20 $(ARGS)
 
 test-slow: .venv/.dev
@@ -52,3 +54,7 @@ $(BIN)/uv:
 .venv/.dev: pyproject.toml requirements.lock | $(BIN)/uv
 	$(INSTALL) --editable '.[fast,redis,s3,spark,test,lint]'
 	@touch $@ .venv/.run
+
+# Other people's clients, for the tests. Without npm those tests skip.
+$(NODE_MODULES): tests/integrations/package-lock.json
+	if command -v npm >/dev/null; then npm ci --silent --prefix $(@D) && touch $@; fi

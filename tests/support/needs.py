@@ -25,7 +25,18 @@ def program(name):
     """The program's path. Without it a test skips, except in CI, where it fails."""
     if path := shutil.which(name):
         return path
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return _lacking(f"{name} is not installed")
+
+
+def node_modules():
+    """The folder of the npm packages that `make test` installs."""
+    program("node")
+    folder = ROOT / "tests/integrations/node_modules"
+    return folder if folder.exists() else _lacking(f"run npm ci in {folder.parent}")
+
+
+def _lacking(why):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
 
 
 def dataset(name):
