@@ -74,9 +74,25 @@ def _of_campaign(core: Core, campaign: Campaign, now: int) -> Iterator[Concern]:
             yield Concern("budget", campaign.id, limit.name, limit.used / limit.amount)
 
 
+def owed(core: Core) -> Iterator[tuple[Campaign, Limit, float]]:
+    """What running campaigns are meant to use up, each with its line, once that can tell."""
+    now = core.clock.now()
+    for campaign in core.catalogue.campaigns.all():
+        if not schedule_refusal(campaign, now):
+            account = core.campaign_spend.account_of(campaign.id)
+            for limit in filter(
+                _is_owed, core.pacer.limits(campaign, account, core.clock.day(now))
+            ):
+                if _can_tell(limit, line := core.pacer.line(limit, campaign, now)):
+                    yield campaign, limit, line
+
+
 def is_behind(limit: Limit, line: float) -> bool:
-    can_tell = line > limit.amount * _TOO_EARLY_TO_TELL
-    return _is_owed(limit) and can_tell and limit.used < line * _BEHIND
+    return _is_owed(limit) and _can_tell(limit, line) and limit.used < line * _BEHIND
+
+
+def _can_tell(limit: Limit, line: float) -> bool:
+    return line > limit.amount * _TOO_EARLY_TO_TELL
 
 
 def _is_owed(limit: Limit) -> bool:

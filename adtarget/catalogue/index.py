@@ -82,6 +82,9 @@ class Catalogue:
     def in_campaign(self, campaign_id: str) -> Sequence[Ad]:
         return self._groups.get(("campaign", campaign_id), ())
 
+    def videos(self) -> Sequence[Ad]:
+        return self._groups.get(("kind", "video"), ())
+
     def in_industries(self, industries: Collection[str]) -> Iterable[Ad]:
         """The ads of any of them by profit, or all ads if none is given."""
         lists = [self.in_industry(name) for name in set(map(str.casefold, industries))]
@@ -160,6 +163,8 @@ def _grouped(ads: Iterable[Ad]) -> dict[tuple[str, str], list[Ad]]:
     for ad in ads:
         groups["industry", ad.industry.casefold()].append(ad)
         groups["merchant", ad.merchant.casefold()].append(ad)
+        if ad.media_file:
+            groups["kind", "video"].append(ad)
         if ad.campaign_id:
             groups["campaign", ad.campaign_id].append(ad)
         for tag in set(map(str.casefold, ad.tags)):

@@ -30,8 +30,6 @@ from adtarget.domain.settings import Settings
 from adtarget.domain.visitors import user_key
 from adtarget.storage.stores.base import StoreUnavailable
 
-_READ_SECONDS = 0.2
-
 
 class Visitors(Protocol):
     def get(self, keys: Collection[str], timeout: float | None) -> Mapping[str, History]: ...
@@ -99,7 +97,7 @@ class Decider:
         if self.settings.experiment and not request.strategy:
             visit.arm = arm_of(user or address or "", self.settings.experiment)
         try:
-            histories = self.users.get([key for key in (address, user) if key], _READ_SECONDS)
+            histories = self.users.get(list(filter(None, (address, user))), request.read_seconds)
         except (StoreUnavailable, NewerRecord):
             visit.degraded = True
             return visit

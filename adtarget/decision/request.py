@@ -43,6 +43,11 @@ class AdRequest(NamedTuple):
     auction: bool = False
     """The strategy's ads are ranked by expected revenue, and not in its own order."""
 
+    video: bool = False
+    """The slot is in a video player."""
+    read_seconds: float = 0.2
+    """How long to wait for the visitor's rows, before deciding without them."""
+
     @property
     def device(self) -> str | None:
         """Worked out only when it is asked for, since most sites target no device."""

@@ -29,6 +29,8 @@ class Ad(NamedTuple):
     url: str | None = None
     image: str | None = None
     html: str | None = None
+    media_file: str | None = None
+    media_duration: int | None = None
     width: int | None = None
     height: int | None = None
     tags: tuple[str, ...] = ()
@@ -75,6 +77,14 @@ def _feed_or_none(value: object) -> str | None:
     return FEED if pauser == FEED else None
 
 
+def _seconds(value: object) -> int:
+    """Also as a clock shows it: 0:15 or 00:00:15."""
+    seconds = 0
+    for part in value.split(":", 2) if isinstance(value, str) else [value]:
+        seconds = seconds * 60 + values.integer(0)(part)
+    return values.integer(1, 3600)(seconds)
+
+
 _pixels = values.integer(1, 100_000)
 
 AD_FIELDS = {
@@ -91,6 +101,10 @@ AD_FIELDS = {
         lambda value: values.text(value, limits.HTML_BYTES),
         f"The advertiser's own markup, shown in a sandbox. It links to `{CLICK_MACRO}`.",
     ),
+    "mediaFile": Field(
+        "media_file", values.web_address, "A video's address. The ad then runs only in video slots."
+    ),
+    "mediaDuration": Field("media_duration", _seconds, "The video's length in seconds.", "integer"),
     "width": Field("width", _pixels, "In pixels.", "integer"),
     "height": Field("height", _pixels, "In pixels.", "integer"),
     "tags": Field("tags", values.names, "Topics, matched against interests.", "array"),
@@ -137,6 +151,8 @@ def parse_ad(
     for name in REQUIRED_AD_FIELDS:
         if AD_FIELDS[name].attribute not in parsed:
             raise Invalid(name, "is required")
+    if "media_file" in parsed and "media_duration" not in parsed:
+        raise Invalid("mediaDuration", "is required for a video")
     return Ad(**with_times_parsed(parsed, zone) if "start" in parsed or "end" in parsed else parsed)
 
 

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
-ROLES = ADMIN, AD_SERVER, MERCHANT = "admin", "ad-server", "merchant"
+ROLES = ("admin", "ad-server", "merchant", "bidder", "monitor")
+ADMIN, AD_SERVER, MERCHANT, BIDDER, MONITOR = ROLES
 
 
 class Author(NamedTuple):

@@ -18,6 +18,10 @@ from adtarget.domain.warnings import warn
 TYPES = ("click", "impression", "view", "like", "cart", "purchase", "rating", "search")
 POSTBACK, CONVERSION = "postback", "conversion"
 """The ledger's own types: an order that its merchant reported, and the charge for an order."""
+WIN = "win"
+"""An exchange said that a bid won. Its `value` is the price of a thousand such slots."""
+VIDEO_PROGRESS = ("start", "firstQuartile", "midpoint", "thirdQuartile", "complete")
+"""How far a video played, as VAST names it. These and wins are stored with no visitor."""
 PURCHASES = ("purchase", POSTBACK)
 _PERSONAL = ("ip", "user_id", "link", "user_agent", "area", "country", "gender", "age", "age_group")
 

@@ -32,6 +32,12 @@ _EVERYDAY_NAMES = {
     "VA": ("Vatican", "Holy See"),
     "XK": ("XK", "XKX", "Kosovo"),
 }
+# The European Economic Area, and the United Kingdom, whose law is modelled on the GDPR.
+UNDER_GDPR = (
+    *("AT", "BE", "BG", "CY", "CZ", "DE", "DK", "EE", "ES", "FI", "FR", "GB", "GR", "HR", "HU"),
+    *("IE", "IS", "IT", "LI", "LT", "LU", "LV", "MT", "NL", "NO", "PL", "PT", "RO", "SE", "SI"),
+    "SK",
+)
 _ACCENTS_AND_PUNCTUATION = re.compile(r"^the |[\u0300-\u036f\u2019\s.,'()-]")
 
 

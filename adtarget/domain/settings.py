@@ -134,6 +134,9 @@ class Settings:
     secret: Annotated[str | None, "SECRET", str.strip] = field(default=None, repr=False)
     public_url: Annotated[str | None, "PUBLIC_URL", _base_url] = None
     tag_sites: Annotated[tuple[str, ...], "TAG_SITES", _origins] = ()
+    openrtb_from_site: Annotated[bool, "OPENRTB_FROM_SITE", values.boolean] = False
+    gdpr_default: Annotated[str, "GDPR_DEFAULT", values.one_of("europe", "all", "none")] = "europe"
+    gpp_targeting: Annotated[bool, "GPP_TARGETING", values.boolean] = False
     trusted_proxies: Annotated[
         tuple[IPv4Network | IPv6Network, ...], "TRUSTED_PROXIES", _networks
     ] = ()

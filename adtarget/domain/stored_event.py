@@ -70,7 +70,7 @@ class StoredEvent(NamedTuple):
     def is_billable(self) -> bool:
         event = self.event
         is_priced = event.type in ("click", CONVERSION) or bool(
-            self.deal and self.deal.bills_impressions
+            event.type == "impression" and self.deal and self.deal.bills_impressions
         )
         return self.live and is_priced and event.bill is not False and not event.flag
 

@@ -36,6 +36,12 @@ def address(value: object) -> str:
     return str(IPv6Network((int(parsed), 64), strict=False))
 
 
+def is_masked(written: str) -> bool:
+    """Whether a sender has zeroed the part of the address that tells neighbours apart."""
+    parsed = host(written.strip())
+    return int(parsed) % 2 ** (8 if isinstance(parsed, IPv4Address) else 64) == 0
+
+
 def network_of(key: str) -> str:
     """The /24 of an IPv4 visitor, or the /48 of an IPv6 one: about what one customer can rent."""
     return str(ip_network(f"{key.partition('/')[0]}/{48 if ':' in key else 24}", strict=False))

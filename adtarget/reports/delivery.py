@@ -50,7 +50,9 @@ class Delivery:
                 fact = fact._replace(adHy=self.catalogue.spelling_of(fact.adHy))
             totals[tuple(getattr(fact, name) for name in groups)].add(fact)
         rows = [
-            dict(zip(groups, key, strict=True)) | totals[key].figures()
+            dict(zip(groups, key, strict=True))
+            | totals[key].figures()
+            | ({} if query.for_merchant else totals[key].costs())
             for key in sorted(totals, key=lambda key: [(part is None, part or "") for part in key])
         ]
         if groups == ["arm"]:

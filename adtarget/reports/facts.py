@@ -8,7 +8,7 @@ from typing import NamedTuple
 from adtarget.catalogue.index import Catalogue
 from adtarget.domain import times
 from adtarget.domain.billing import ZERO, Deal
-from adtarget.domain.events import CONVERSION, NOT_A_PERSON
+from adtarget.domain.events import CONVERSION, NOT_A_PERSON, VIDEO_PROGRESS, WIN
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.storage.tables.former_owners import FormerOwners, Tenure
 from adtarget.storage.tables.ledger import Ledger
@@ -16,7 +16,7 @@ from adtarget.visitors.erasure_filter import ErasureFilter
 
 # In every zone a day and an hour begin on a quarter of an hour.
 QUARTER = 15 * times.MINUTE
-_DELIVERED = ("click", "impression", CONVERSION)
+_DELIVERED = ("click", "impression", CONVERSION, WIN, *VIDEO_PROGRESS)
 
 
 class Fact(NamedTuple):
@@ -43,6 +43,7 @@ class Fact(NamedTuple):
     occurrences: int
     conversions: int
     amount: Decimal
+    """What was charged or, for a win, what the slot cost."""
     revenue: Decimal
 
 
@@ -112,6 +113,12 @@ def _fact(stored: StoredEvent, hour: str) -> Fact:
         events=1,
         occurrences=stored.occurrences,
         conversions=sum(earning.conversions for earning in earnings),
-        amount=Decimal(stored.bill.amount) if stored.bill.amount else ZERO,
+        amount=_amount(stored),
         revenue=sum((earning.revenue for earning in earnings), ZERO),
     )
+
+
+def _amount(stored: StoredEvent) -> Decimal:
+    if stored.event.type == WIN:
+        return Decimal(stored.event.value or 0) / 1000
+    return Decimal(stored.bill.amount) if stored.bill.amount else ZERO

@@ -45,6 +45,7 @@ class ReportQuery(NamedTuple):
     min_lines: int = 1
     across_industries: bool = False
     campaign: str | None = None
+    for_merchant: bool = False
 
     def checked(self, catalogue: Catalogue) -> "ReportQuery":
         """With its lists split, and a warning for each name that the catalogue does not have."""
@@ -60,6 +61,7 @@ class ReportQuery(NamedTuple):
         ads = names.ads_of(catalogue, merchant)
         return self._replace(
             comp=merchant,
+            for_merchant=True,
             ads=names.listed_own(ads, "id", self.ads),
             industries=names.listed_own(ads, "industry", self.industries),
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from adtarget.domain.billing import FREE, ZERO, money_text
-from adtarget.domain.events import CONVERSION, INVALID_CLICKS
+from adtarget.domain.events import CONVERSION, INVALID_CLICKS, VIDEO_PROGRESS, WIN
 from adtarget.reports.facts import Fact
 from adtarget.reports.query import Report
 
@@ -28,9 +28,15 @@ class Totals:
     conversions: int = 0
     revenue: Decimal = ZERO
     unbilled_conversions: dict[str, int] = field(default_factory=_counts)
+    played: dict[str, int] = field(default_factory=_counts)
+    wins: int = 0
+    cost: Decimal = ZERO
 
     def add(self, fact: Fact) -> None:
         count, reason = fact.occurrences, fact.unbilled
+        if fact.type == WIN or fact.type in VIDEO_PROGRESS:
+            self._add_notice(fact)
+            return
         if fact.type == "impression":
             self.impressions += count * fact.by_a_person
             if reason is None:
@@ -54,6 +60,20 @@ class Totals:
         if fact.by_a_person and reason not in INVALID_CLICKS:
             self.valid_clicks += fact.events
 
+    def _add_notice(self, fact: Fact) -> None:
+        """An opening after the link's day has no id, and so may be a repeat."""
+        if not fact.by_a_person or fact.unbilled == "expired":
+            return
+        if fact.type == WIN:
+            self.wins += fact.events
+            self.cost += fact.amount
+        else:
+            self.played[fact.type] += fact.events
+
+    def costs(self) -> Report:
+        """What the publisher paid exchanges, which is no merchant's business."""
+        return {"wins": self.wins, "cost": money_text(self.cost)}
+
     def figures(self) -> Report:
         spend = self.spend + _tidied(self.impression_spend)
         return {
@@ -70,6 +90,8 @@ class Totals:
             "revenue": money_text(self.revenue),
             "roas": round(float(self.revenue / spend), 6) if spend else None,
             "unbilledConversions": dict(sorted(self.unbilled_conversions.items())),
+            "completions": self.played.get("complete", 0),
+            "played": {name: self.played[name] for name in VIDEO_PROGRESS if name in self.played},
         }
 
 

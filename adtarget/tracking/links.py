@@ -46,6 +46,8 @@ class Offer(Record):
     """An ad server said that the ad is for an app."""
     from_tag: bool = False
     """A browser asked for the ad itself, with no key."""
+    bid: str | None = None
+    """What was bid for the slot over OpenRTB, by the thousand."""
 
     def landing_page(self, url: str) -> str:
         return _CLICK_ID.sub(self.id, url)

@@ -32,9 +32,10 @@ from adtarget.web.api import (
     reports,
     users,
 )
-from adtarget.web.openrtb import bidder
+from adtarget.web.openrtb import routes as bids
+from adtarget.web.openrtb import wins
 from adtarget.web.public import images as served_images
-from adtarget.web.public import links, tag
+from adtarget.web.public import links, tag, video
 
 _IN_OPENAPI = (
     push,
@@ -53,8 +54,10 @@ _IN_OPENAPI = (
     changes,
     reports,
     invoices,
-    bidder,
+    bids,
+    wins,
     tag,
+    video,
     links,
     served_images,
     operations,

@@ -11,6 +11,7 @@ from werkzeug.exceptions import Unauthorized
 
 from adtarget.app.keys import ADMIN, ApiKey, key_hash
 from adtarget.domain import authors
+from adtarget.domain.authors import BIDDER
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.context import app
 
@@ -51,9 +52,21 @@ def authenticate() -> ApiKey:
     # WSGI decodes headers as Latin-1, but clients send a key as UTF-8.
     key = key.strip().encode("latin-1", "replace").decode(errors="replace")
     api_key = find_key(key_hash(key)) if scheme.lower() == "bearer" else None
+    if not key and (key := request.args.get("key", "")):
+        api_key = _bidder_key(key)
     if api_key is None:
         raise Unauthorized(
             "the key is wrong" if key else "send the header Authorization: Bearer KEY",
+            www_authenticate=WWWAuthenticate("bearer"),
+        )
+    return api_key
+
+
+def _bidder_key(key: str) -> ApiKey | None:
+    """Addresses end up in logs, so only a key that can do nothing but bid may be in one."""
+    if (api_key := find_key(key_hash(key))) and api_key.role != BIDDER:
+        raise Unauthorized(
+            "only a key with the role bidder may be sent in the URL",
             www_authenticate=WWWAuthenticate("bearer"),
         )
     return api_key

@@ -1,21 +1,20 @@
 """Prometheus metrics. Under `serve`, workers write to one folder, and /metrics sums them."""
 
 import os
-from collections.abc import Iterable
 from time import perf_counter
 
 from flask import Flask, Response, g, request
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, generate_latest
-from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from adtarget.storage.stores.base import StoreUnavailable
-from adtarget.web.context import app
+from adtarget.web.gauges import Gauges
 
 _BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 REQUESTS = Histogram("adtarget_request_seconds", "Requests.", ["route", "status"], buckets=_BUCKETS)
 DEGRADED = Counter("adtarget_degraded_pushes", "Pushes answered without the store.")
+SLOTS = Counter("adtarget_slots", "Slots that were decided, by any route.")
+FILLED_SLOTS = Counter("adtarget_filled_slots", "Slots that got an ad.")
 EVENTS = Counter("adtarget_posted_events", "Events posted to the API.", ["outcome"])
 
 
@@ -32,46 +31,9 @@ def register(flask: Flask) -> None:
         return response
 
 
-class _Gauges:
-    def collect(self) -> Iterable[GaugeMetricFamily]:
-        for name, about, value in (
-            ("ads", "Ads in the catalogue.", len(app.catalogue)),
-            ("store_up", "Whether the store answers.", not app.follower.store_is_slow()),
-            (
-                "waiting_events",
-                "Events from tracking links, waiting on disk.",
-                len(app.spool.files()),
-            ),
-        ):
-            yield GaugeMetricFamily(f"adtarget_{name}", about, float(value))
-
-
-class _BuildGauges:
-    """Builds run in other processes. These gauges are left out while the store is away."""
-
-    def collect(self) -> Iterable[GaugeMetricFamily]:
-        if app.follower.store_is_slow():
-            return
-        try:
-            last = app.builds.last()
-        except StoreUnavailable:
-            return
-        yield GaugeMetricFamily(
-            "adtarget_build_failed",
-            "Whether the last build failed.",
-            float(last.failed > last.succeeded),
-        )
-        yield GaugeMetricFamily(
-            "adtarget_build_success_timestamp_seconds",
-            "When a build last succeeded, or 0.",
-            last.succeeded / 1000,
-        )
-
-
-def exposition() -> bytes:
+def exposition(with_money: bool) -> bytes:
     registry = CollectorRegistry()
-    registry.register(_Gauges())
-    registry.register(_BuildGauges())
+    registry.register(Gauges(with_money))
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:

@@ -1,8 +1,8 @@
 """Generated databases, in the shapes of record that each vendor documents."""
 
 import pytest
-from mmdb_writer import MMDBWriter
-from netaddr import IPSet
+
+from tests.support.geoip import database
 
 RECORDS = {
     "MaxMind": {"city": {"names": {"en": "Lyon"}}, "country": {"iso_code": "FR"}},
@@ -14,13 +14,6 @@ RECORDS = {
     "IPinfo, with names": {"region": "Lyon", "country": "France", "country_code": "FR"},
     "ip-location-db": {"city": "", "state1": "Lyon", "country_code": "FR"},
 }
-
-
-def database(site, record, kind="Generated"):
-    writer = MMDBWriter(database_type=kind)
-    writer.insert_network(IPSet(["11.11.11.0/24"]), record)
-    writer.to_db_file(str(site.folder / "geo.mmdb"))
-    return {"ADTARGET_GEOIP": str(site.folder / "geo.mmdb")}
 
 
 @pytest.mark.parametrize("vendor", RECORDS)

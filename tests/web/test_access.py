@@ -12,7 +12,7 @@ AD_SERVERS = ADMIN | {"ad-server"}
 WRITERS = ADMIN | {"merchant"}
 MARKERS = WRITERS | {"first release"}
 READERS = MARKERS | {"read-only"}
-PUBLIC = READERS | AD_SERVERS | {"no key"}
+PUBLIC = READERS | AD_SERVERS | {"bidder", "monitor", "no key"}
 
 # A new route needs a line here.
 ACCESS = {
@@ -24,7 +24,9 @@ ACCESS = {
     "DELETE /v1/images/{name}": ADMIN,
     "GET /v1/push": AD_SERVERS,
     "POST /v1/decisions": AD_SERVERS,
-    "POST /v1/openrtb": AD_SERVERS,
+    "POST /v1/openrtb": AD_SERVERS | {"bidder"},
+    **dict.fromkeys(("POST /prebid", "GET /w/{token}"), PUBLIC),
+    **dict.fromkeys(("GET /vast", "GET /v/{event}/{token}"), PUBLIC),
     "POST /v1/clicks": AD_SERVERS,
     "POST /v1/events": AD_SERVERS,
     "GET /v1/ads/{adId}/related": AD_SERVERS,
@@ -137,7 +139,7 @@ def test_each_key_reaches_the_routes_of_its_role_and_no_others(site):
         "no key": Api(admin.target, None),
         "first release": Api(admin.target, "old secret"),
         "read-only": admin.with_key(comp="Velo", readOnly=True),
-        "ad-server": admin.with_key("ad-server"),
+        **{role: admin.with_key(role) for role in ("ad-server", "bidder", "monitor")},
         "merchant": stock(admin, "Velo"),
         "admin": admin.with_key("admin"),
     }

@@ -14,6 +14,7 @@ from adtarget.domain.ads import Ad
 _FILES = (
     "excluded",
     "duplicate",
+    "video",
     "industry",
     "size",
     "schedule",

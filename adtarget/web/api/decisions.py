@@ -14,6 +14,7 @@ from adtarget.domain import limits, values, visitors
 from adtarget.domain.errors import Invalid, shorten
 from adtarget.domain.key_values import request_pairs
 from adtarget.domain.warnings import warn
+from adtarget.web import traffic
 from adtarget.web.api.push import Dropped, PushedAd, about_visit, pushed_ad, start_visit
 from adtarget.web.auth import open_to
 from adtarget.web.context import app, json_response
@@ -134,7 +135,7 @@ def decide_page(given: dict[str, Any]) -> Response:
             warn(f'some candidates are not ads, and were left out, such as "{shorten(ad_id)}"')
             break
     decisions = [app.decider.choose(visit.for_slot(visit.request._replace(**s))) for s in slots]
-    app.traffic.note(decisions)
+    traffic.note(decisions)
     return json_response({"slots": list(map(_filled, decisions))} | about_visit(visit))
 
 

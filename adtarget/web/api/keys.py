@@ -16,7 +16,11 @@ routes = Routes("keys", __name__, description="API keys. Only their hashes are s
 
 
 class KeyRequest(Body):
-    role = Parsed(values.one_of(*ROLES), "`admin`, `ad-server` or `merchant`.", required=True)
+    role = Parsed(
+        values.one_of(*ROLES),
+        "`admin`, `ad-server`, `merchant`, `bidder` or `monitor`.",
+        required=True,
+    )
     comp = Parsed(values.name, "The merchant, for that role.", allow_none=True)
     name = Parsed(values.name, "A note of who holds it.", allow_none=True)
     readOnly = Parsed(

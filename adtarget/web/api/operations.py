@@ -1,9 +1,15 @@
 """Routes for load balancers and monitors. They need no key."""
 
+from contextlib import suppress
+
 from flask import Response, redirect
 from werkzeug import Response as AnyResponse
+from werkzeug.exceptions import Unauthorized
 
+from adtarget.domain.authors import ADMIN, MONITOR
+from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web import metrics
+from adtarget.web.auth import authenticate
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
 
@@ -40,8 +46,18 @@ def readiness() -> Response:
 @routes.doc(security=[])
 @routes.alt_response(200, success=True)
 def prometheus() -> Response:
-    """Prometheus metrics, summed over the workers"""
-    return Response(metrics.exposition(), mimetype="text/plain; version=0.0.4")
+    """Prometheus metrics, summed over the workers
+
+    Spend and pacing are given only to a key with the role `monitor` or `admin`.
+    """
+    return Response(metrics.exposition(_may_see_money()), mimetype="text/plain; version=0.0.4")
+
+
+def _may_see_money() -> bool:
+    """Any other key gets what no key gets, since a proxy in front may add one of its own."""
+    with suppress(Unauthorized, StoreUnavailable):
+        return authenticate().role in (ADMIN, MONITOR)
+    return False
 
 
 @routes.get("/")

@@ -17,7 +17,7 @@ from adtarget.domain.errors import Invalid
 from adtarget.domain.key_values import request_pairs
 from adtarget.domain.places import warn_unless_country
 from adtarget.domain.warnings import warn
-from adtarget.web import browser, metrics
+from adtarget.web import browser, metrics, traffic
 from adtarget.web.api.creatives import CREATIVE_FIELDS, creative
 from adtarget.web.auth import open_to
 from adtarget.web.context import app, json_response
@@ -133,7 +133,7 @@ def push() -> Response:
 
 def decide(ad_request: AdRequest) -> Decision:
     decision = app.decider.choose(start_visit(ad_request))
-    app.traffic.note([decision])
+    traffic.note([decision])
     return decision
 
 

@@ -83,6 +83,13 @@ AdForm = form_of(
         ),
     ),
     Section(
+        "Video",
+        "With a video, the ad runs only in players",
+        True,
+        mediaFile=Text("Video address", "Such as an MP4 file.", example="https://", wide=True),
+        mediaDuration=Number("Length", unit="seconds"),
+    ),
+    Section(
         "Its own limits",
         "Dates, budgets and places, on top of its campaign's",
         True,

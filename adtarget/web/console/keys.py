@@ -5,6 +5,7 @@ from werkzeug import Response
 
 from adtarget.app.keys import AD_SERVER, ADMIN, MERCHANT, ROLES, ApiKey
 from adtarget.domain import values
+from adtarget.domain.authors import BIDDER, MONITOR
 from adtarget.domain.errors import Absent, Invalid
 from adtarget.domain.fields import parse_field
 from adtarget.web.auth import caller
@@ -19,6 +20,8 @@ from adtarget.web.parameters import takes
 _ROLES = {
     MERCHANT: "Merchant: sees and runs only its own advertising",
     AD_SERVER: "Ad server: asks for ads and sends events",
+    BIDDER: "Bidder: asks for OpenRTB bids, and may go in the URL",
+    MONITOR: "Monitor: reads the metrics",
     ADMIN: "Admin: may do everything",
 }
 _ROLE_NAMES = {role: label.partition(":")[0] for role, label in _ROLES.items()}

@@ -37,6 +37,7 @@ _DROPPED = {
     "outbid": "Other ads are worth more",
     "priority": "Campaigns of a higher priority filled the slot",
     "share": "The slot was outside its share of the sponsorship",
+    "video": "It is a video, and runs only in a player",
     "url": "It has no landing page",
     "degraded": "The store is away, so its budget or cap cannot be checked",
 }

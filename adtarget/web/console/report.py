@@ -57,6 +57,11 @@ _FILL = [
     Column("revenue", "Earned", "money"),
     Column("rpm", "For 1,000 slots", "money", on_phone=False),
 ]
+_COMPLETIONS = Column("completions", "Videos completed", "number", on_phone=False)
+_BUYING = [
+    Column("wins", "Bids won", "number", on_phone=False),
+    Column("cost", "Their cost", "money", on_phone=False),
+]
 _CHOICES = ("from", "to", "by", "then", "chart")
 _MOST_BARS, _MOST_DAYS, _MOST_ADS = 7, 400, 500
 
@@ -72,7 +77,7 @@ def report() -> Response:
     rows = delivered(query._replace(ads=leading or query.ads), *(group.field for group in groups))
     listing = Listing(
         "figures",
-        [*(column for group in groups for column in _columns(group)), *FIGURES],
+        [*(column for group in groups for column in _columns(group)), *FIGURES, *_in_use(rows)],
         filters=[
             *day_filters(period),
             *_grouping(offered, groups),
@@ -107,6 +112,12 @@ def fill() -> Response:
     )
     chart = _chart(rows, groups[0], period, _FILL[:2])
     return listing.page(rows, "report", period=period, chart=chart)
+
+
+def _in_use(rows: list[Report]) -> list[Column]:
+    """The columns that only a site with video or with exchanges has figures for."""
+    columns = [_COMPLETIONS, *(_BUYING if is_admin() else ())]
+    return [one for one in columns if any(Decimal(row[one.key]) for row in rows)]
 
 
 def _leading_ads(query: ReportQuery, charted: Column) -> set[str] | None:

@@ -17,7 +17,7 @@ from flask_wtf.csrf import CSRFError, CSRFProtect, generate_csrf
 from werkzeug import Response
 from werkzeug.exceptions import Forbidden, HTTPException, NotFound
 
-from adtarget.app.keys import AD_SERVER, MERCHANT, ApiKey, key_hash
+from adtarget.app.keys import ADMIN, MERCHANT, ApiKey, key_hash
 from adtarget.domain import limits, times
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web.auth import act_as, check_role, find_key, open_to
@@ -80,7 +80,7 @@ def _configure(state: BlueprintSetupState) -> None:
 @_logins.user_loader
 def _find_user(hashed_key: str) -> _User | None:
     api_key = find_key(hashed_key)
-    return _User(hashed_key, api_key) if api_key and api_key.role != AD_SERVER else None
+    return _User(hashed_key, api_key) if api_key and api_key.role in (ADMIN, MERCHANT) else None
 
 
 @routes.before_request

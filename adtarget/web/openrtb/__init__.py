@@ -1,1 +1,1 @@
-"""An OpenRTB 2.6 bidder for banner and native slots."""
+"""An OpenRTB 2.6 bidder for banner, native and video slots."""

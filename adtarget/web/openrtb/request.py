@@ -58,7 +58,7 @@ class NativeRequest(Lenient):
             id=fields.Integer(required=True),
             required=_Number(),
             title=_object(len=fields.Integer()),
-            img=_object(type=_Number(), w=_Number(), h=_Number(), wmin=_Number(), hmin=_Number()),
+            img=_object(w=_Number(), h=_Number(), wmin=_Number(), hmin=_Number(), mimes=_strings()),
             data=_object(type=_Number(), len=fields.Integer()),
             video=fields.Dict(),
         ),
@@ -93,6 +93,15 @@ class Impression(Lenient):
         format=fields.List(_object(w=fields.Integer(), h=fields.Integer())),
         btype=_numbers(),
         battr=_numbers(),
+        mimes=_strings(),
+    )
+    video = _object(
+        mimes=_strings(),
+        minduration=_Number(),
+        maxduration=_Number(),
+        rqddurs=_numbers(),
+        protocols=_numbers(),
+        linearity=_Number(),
     )
     native = _object(request=_NativeMarkup(required=True))
 
@@ -101,11 +110,13 @@ class BidRequest(Lenient):
     id = _Id(required=True, validate=validate.Length(min=1))
     imp = fields.List(fields.Nested(Impression), required=True, validate=validate.Length(1, 100))
     test = _Number()
+    tmax = _Number()
     cur = _strings()
     wseat = _strings()
     bseat = _strings()
     acat = _strings()
     bcat = _strings()
+    cattax = _Number()
     badv = _strings()
     site = _object(page=fields.String(), search=fields.String(), ext=fields.Raw())
     app = _object(ext=fields.Raw())
@@ -124,18 +135,9 @@ class BidRequest(Lenient):
         gdpr=_Number(),
         us_privacy=fields.String(),
         gpp=fields.String(),
+        gpp_sid=fields.Raw(),
         ext=fields.Dict(),
     )
-
-
-def allows_targeting(request: dict[str, Any]) -> bool:
-    """False on any opt-out, and also under GDPR or GPP, whose consent strings we do not decode."""
-    device, regs = request.get("device", {}), request.get("regs", {})
-    regs = regs.get("ext", {}) | regs
-    signals = [device.get("dnt"), device.get("lmt"), *map(regs.get, ("coppa", "gdpr", "gpc"))]
-    # The third character of a US Privacy string, as in "1YYN", is the opt-out of sale.
-    opted_out = str(regs.get("us_privacy", ""))[2:3].upper() == "Y"
-    return not (opted_out or regs.get("gpp") or any(signal in (1, "1") for signal in signals))
 
 
 def stated_device(device: dict[str, Any]) -> str | None:

@@ -61,11 +61,20 @@ def sizes_of(query: dict[str, Any]) -> tuple[drawing.Size, ...]:
 
 
 def fill(page: Visit, query: dict[str, Any], layout: Layout, *, runs_scripts: bool) -> Decision:
-    placement = query.get("placement", OTHER)
-    if not (PLAIN.fullmatch(placement) or app.catalogue.placements.get(placement)):
-        warn(f'a placement is up to 64 letters, digits and . / - _; this one counts as "{OTHER}"')
-        query = query | {"placement": OTHER}
-    own: dict[str, Any] = query | {"limit": layout.places, "consent": page.request.consent}
-    visit = page.for_slot(checked(page.request._replace(**own)))
+    visit = slot_of(page, query | {"limit": layout.places})
     visit.slot_rule = _Fit(layout, runs_scripts)
     return app.decider.choose(visit)
+
+
+def slot_of(page: Visit, query: dict[str, Any]) -> Visit:
+    placement = admitted(query.get("placement"))
+    own: dict[str, Any] = query | {"placement": placement, "consent": page.request.consent}
+    return page.for_slot(checked(page.request._replace(**own)))
+
+
+def admitted(placement: str | None) -> str | None:
+    """The name under which a placement that a browser sent is counted."""
+    if not placement or PLAIN.fullmatch(placement) or app.catalogue.placements.get(placement):
+        return placement
+    warn(f'a placement is up to 64 letters, digits and . / - _; this one counts as "{OTHER}"')
+    return OTHER

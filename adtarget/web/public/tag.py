@@ -14,6 +14,7 @@ from adtarget.decision.decider import Decision
 from adtarget.domain import limits, values
 from adtarget.domain.errors import Invalid
 from adtarget.domain.warnings import warn, warn_unknown
+from adtarget.web import traffic
 from adtarget.web.api.push import SlotQuery
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
@@ -110,7 +111,7 @@ def decide_page(given: dict[str, Any]) -> Response:
             answer = _filled(decisions[-1], layout)
         answers.append(answer)
     if decisions:
-        app.traffic.note(decisions)
+        traffic.note(decisions)
     response = json_response({"slots": answers})
     response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
     return response
@@ -129,7 +130,7 @@ def serve() -> Response:
     decision = slots.fill(
         slots.start_page(query.get("consent", True)), query, layout, runs_scripts=False
     )
-    app.traffic.note([decision])
+    traffic.note([decision])
     cell = layout.cell(len(decision.ads) or 1)
     drawn = [
         drawing.markup(one.ad, tracking_links(decision.visit, one, n), cell, stretch=True)

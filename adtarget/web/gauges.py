@@ -1,0 +1,68 @@
+"""The metrics that are read when Prometheus asks, and not counted as things happen."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from prometheus_client.core import GaugeMetricFamily
+
+from adtarget.app.attention import owed
+from adtarget.domain import limits, times
+from adtarget.storage.stores.base import StoreUnavailable
+from adtarget.web.context import app
+
+
+@dataclass(frozen=True)
+class Gauges:
+    with_money: bool
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        """Those that come from the store are left out while it is away."""
+        is_up = not app.follower.store_is_slow()
+        yield _gauge("store_up", "Whether the store answers.", is_up)
+        yield from _of_this_machine()
+        if self.with_money:
+            yield _pacing()
+        with suppress(StoreUnavailable):
+            if is_up:
+                yield from _of_builds()
+            if is_up and self.with_money:
+                yield _spend()
+
+
+def _gauge(name: str, about: str, value: float) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"adtarget_{name}", about, float(value))
+
+
+def _of_this_machine() -> Iterator[GaugeMetricFamily]:
+    yield _gauge("ads", "Ads in the catalogue.", len(app.catalogue))
+    waiting = len(app.spool.files())
+    yield _gauge("waiting_events", "Events from tracking links, waiting on disk.", waiting)
+    yield _gauge("waiting_events_limit", "The most that can wait.", limits.SPOOLED_EVENTS)
+    if snapshot := app.current.snapshot:
+        age = (app.clock.now() - snapshot.created) / times.SECOND
+        yield _gauge("snapshot_age_seconds", "The age of the snapshot in use.", age)
+
+
+def _of_builds() -> Iterator[GaugeMetricFamily]:
+    succeeded, failed = app.builds.last()
+    yield _gauge("build_failed", "Whether the last build failed.", failed > succeeded)
+    when = succeeded / times.SECOND
+    yield _gauge("build_success_timestamp_seconds", "When a build last succeeded, or 0.", when)
+
+
+def _spend() -> GaugeMetricFamily:
+    today = app.clock.day(app.clock.now())
+    spent = sum(float(day["spend"]) for day in app.figures.totals((today, today)))
+    return _gauge("spend_today", "What all merchants were charged today, by all instances.", spent)
+
+
+def _pacing() -> GaugeMetricFamily:
+    gauge = GaugeMetricFamily(
+        "adtarget_campaign_pace_ratio",
+        "What a campaign has used of a goal, or of a budget with an end, over its pacing line.",
+        labels=["campaign", "limit"],
+    )
+    for campaign, limit, line in owed(app):
+        gauge.add_metric([campaign.id, limit.name], limit.used / line)
+    return gauge
