@@ -1,6 +1,6 @@
 """The parameters of a report: its days, filters and grouping."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class ReportQuery(NamedTuple):
     last_day: date | None = None
     comp: str | None = None
     by: Sequence[str] = ()
-    ads: Collection[str] = ()
+    ads: Sequence[str] = ()
     industries: Sequence[str] = ()
     top: int = 100
     min_lines: int = 1

@@ -29,6 +29,8 @@ SETTINGS = {
     "ADTARGET_BEST_SELLERS": "2",
     # The release pushed what a visitor had just bought. 0 must bring its answers back.
     "ADTARGET_BOUGHT_DAYS": "0",
+    # The release took any sender's `user.id` for one of the site's own, which was wrong.
+    "ADTARGET_OPENRTB_FROM_SITE": "true",
 }
 _HEADERS = ("Location", "Cache-Control", "X-No-Bid", "WWW-Authenticate")
 # The end of a new tracking link is random. That it works is shown by opening it.

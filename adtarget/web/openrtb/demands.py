@@ -33,7 +33,8 @@ def request_refusal(asked: Part, about: AdRequest) -> str | None:
     has_categories = asked.get("bcat") or asked.get("acat")
     if has_categories and asked.get("cattax", _IAB_CONTENT_1) != _IAB_CONTENT_1:
         return "its categories cannot be checked, since cattax is not 1"
-    flag = about.user_agent and flag_for(about.user_agent, about.in_app)
+    may_be_an_app = not (about.from_tag or "site" in asked)
+    flag = about.user_agent and flag_for(about.user_agent, may_be_an_app)
     # No one is billed for a headless browser. Developers try their own pages with one, for free.
     if flag and not (about.from_tag and flag == "headless"):
         return "the user agent is a crawler's"
