@@ -1,10 +1,11 @@
 """flask-smorest's setup: JSON request bodies, the OpenAPI file, and Swagger UI at /docs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import flask
 import flask_smorest
+from apispec import BasePlugin
 from marshmallow import Schema, fields
 from swagger_ui_bundle import swagger_ui_path
 from webargs.flaskparser import FlaskParser
@@ -19,6 +20,29 @@ _ABOUT = (
     " Any JSON answer may hold `warnings`: what was ignored, or can never match."
     " Every answer has the first five in `Adtarget-Warning` headers."
 )
+
+_EXAMPLES: dict[str, dict[str, object]] = {
+    "path": {
+        "adId": "sofa",
+        "campaignId": "autumn",
+        "comp": "Velo",
+        "event": "complete",
+        "id": "3f9a1c2e",
+        "key": "11.11.11.1",
+        "name": "5f0c2a9e41b7d3c86e1a7b20.png",
+        "number": 1,
+        "placement": "top",
+        "query": "bike helmet",
+        "segment": "recent-carts",
+        "token": "as-given-in-a-tracking-link",
+    },
+    # Swagger UI fills these in, so a filter's example would hide most of an answer.
+    "query": {"format": "json", "limit": 10},
+}
+"""By name, for the parameters that give no example of their own."""
+
+ANY_OBJECT = {"type": "object", "additionalProperties": True}
+"""Generators take an object with no properties to be empty, unless it allows others."""
 
 
 class Error(Answer):
@@ -57,6 +81,42 @@ class Routes(flask_smorest.Blueprint):
         document = self.doc(parameters=[{"in": "query", "schema": query.schema}])
         return lambda view: declare(document(view))
 
+    def text_response(self, media_type: str, example: str | None = None) -> Callable[[View], View]:
+        """Document a 200 that is not JSON. A route may have several, beside one that is."""
+        document: Callable[[View], View] = self.alt_response(
+            200, schema={"type": "string"}, content_type=media_type, example=example, success=True
+        )
+        return document
+
+
+class _ForGenerators(BasePlugin):
+    """Gives each operation an id, and its parameters examples.
+
+    The id is the view's name in camel case, unless `@routes.doc` gives an `operationId`. Generated
+    clients name their methods by it, so a view that is renamed must keep its id in that way.
+    """
+
+    def path_helper(
+        self, path: Any = None, operations: Any = None, parameters: Any = None, **kwargs: Any
+    ) -> None:
+        _add_examples(parameters)
+
+    def operation_helper(self, path: Any = None, operations: Any = None, **kwargs: Any) -> None:
+        first, *others = kwargs["rule"].endpoint.rpartition(".")[2].split("_")
+        for operation in operations.values():
+            operation.setdefault("operationId", first + "".join(map(str.capitalize, others)))
+            _add_examples(operation.get("parameters", ()))
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                if body.get("schema") == {"type": "object"}:
+                    body["schema"] = ANY_OBJECT
+
+
+def _add_examples(parameters: Iterable[dict[str, Any]]) -> None:
+    for parameter in parameters:
+        usual = _EXAMPLES.get(parameter["in"], {}).get(parameter["name"])
+        if (example := parameter["schema"].pop("example", usual)) is not None:
+            parameter.setdefault("example", example)
+
 
 class _Api(flask_smorest.Api):
     ERROR_SCHEMA = Error
@@ -77,6 +137,6 @@ def create_api(flask_app: flask.Flask) -> flask_smorest.Api:
         "swagger", __name__, static_folder=swagger_ui_path, static_url_path="/docs/assets"
     )
     flask_app.register_blueprint(assets)
-    api = _Api(flask_app)
+    api = _Api(flask_app, spec_kwargs={"extra_plugins": [_ForGenerators()]})
     api.spec.components.security_scheme("key", {"type": "http", "scheme": "bearer"})
     return api

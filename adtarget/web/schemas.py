@@ -31,7 +31,9 @@ class Parsed(fields.Field[Any]):
         elif json_type == "list":
             metadata |= {"type": "array", "items": {}}
         elif json_type == "objects":
-            metadata |= {"type": "array", "items": {"type": "object"}}
+            metadata |= {"type": "array", "items": {"type": "object", "additionalProperties": True}}
+        elif json_type == "object":
+            metadata["additionalProperties"] = True
         if "example" in options:
             metadata["example"] = options.pop("example")
         super().__init__(metadata=metadata, **options)
@@ -53,6 +55,22 @@ def listed(about: str, name: str | None = None) -> fields.List[str]:
         data_key=name,
         metadata={"description": about},
     )
+
+
+def batch_of(schema_name: str, about: str) -> fields.Raw:
+    """A list whose items the view checks one by one, so that a bad one spoils no other."""
+    items = {"$ref": f"#/components/schemas/{schema_name}"}
+    return fields.Raw(
+        required=True,
+        validate=_require_list,
+        error_messages={"required": "is required"},
+        metadata={"description": about, "type": "array", "items": items},
+    )
+
+
+def _require_list(value: object) -> None:
+    if not isinstance(value, list):
+        raise ValidationError("must be a list")
 
 
 def _names_with_commas(value: object) -> str:

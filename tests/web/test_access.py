@@ -53,6 +53,7 @@ ACCESS = {
     "PUT /v1/merchants/{comp}/products/{adId}": MARKERS,
     "PUT /v1/merchants/{comp}/keywords/{query}": MARKERS,
     "GET /v1/reports/{name}": READERS,
+    "GET /v1/reports/delivery": READERS,
     "POST /v1/conversions": WRITERS | AD_SERVERS,
     "GET /v1/invoices": READERS,
     "GET /v1/invoices/{number}": READERS,

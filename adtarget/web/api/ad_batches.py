@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from flask import Response
-from marshmallow import fields
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from adtarget.app.keys import MERCHANT
@@ -22,7 +21,7 @@ from adtarget.web.api.events import BatchReceipt
 from adtarget.web.auth import caller, open_to
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import Body
+from adtarget.web.schemas import Body, batch_of
 
 routes = Routes("ad batches", __name__, description="Many ads at once.")
 
@@ -33,12 +32,7 @@ _EXAMPLE = {"adId": "sofa", "adHy": "Furniture", "adMoney": "0.20", "comp": "Tao
 
 
 class AdBatch(Body):
-    ads = fields.List(
-        fields.Raw(allow_none=True),
-        required=True,
-        error_messages={"required": "is required", "invalid": "must be a list"},
-        metadata={"description": "Up to 1,000 ads, each with its `adId` and any other fields."},
-    )
+    ads = batch_of("AdChanges", "Up to 1,000 ads, each with its `adId` and any other fields.")
 
 
 @routes.post("/v1/ads")

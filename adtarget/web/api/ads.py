@@ -24,6 +24,7 @@ AdChanges = schema_of("AdChanges", AD_FIELDS)
 
 
 class SavedAd(AdSchema, Answer):  # type: ignore[misc, valid-type]
+    adId = fields.String(required=True)
     approval = fields.Nested(Approval)
     pausedBy = paused_by()
 
@@ -44,7 +45,16 @@ class AdPage(Answer):
 
 
 class TextQuery(Schema):
-    q = Parsed(values.text, "The new ad's title and text.")
+    q = Parsed(values.text, "The new ad's title and text.", example="oak desk")
+
+
+class ScoredIndustry(Schema):
+    adHy = fields.String(required=True)
+    score = fields.Float(required=True)
+
+
+class SuggestedIndustries(Answer):
+    industries = fields.List(fields.Nested(ScoredIndustry), required=True)
 
 
 _query = Query(AdsQuery, lenient=["status"])
@@ -105,7 +115,7 @@ def delete_ad(adId: str) -> Response:
 
 @routes.get("/v1/industries")
 @routes.query(_text_query)
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=SuggestedIndustries, success=True)
 def suggest_industries() -> Response:
     """Suggest an industry for a new ad, from its text"""
     words = _text_query.load().get("q", "")

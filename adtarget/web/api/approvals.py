@@ -71,7 +71,7 @@ def list_approvals() -> Response:
 @routes.post("/v1/approvals/<id:adId>/approve")
 @routes.arguments(Approving, example=_VERSION)
 @routes.alt_response(204, success=True)
-def approve(given: dict[str, Any], adId: str) -> Response:
+def approve_ad(given: dict[str, Any], adId: str) -> Response:
     """Approve a creative, which runs at once
 
     409 if the merchant has changed it since that version.
@@ -83,7 +83,7 @@ def approve(given: dict[str, Any], adId: str) -> Response:
 @routes.post("/v1/approvals/<id:adId>/reject")
 @routes.arguments(Rejecting, example=_VERSION | {"reason": "The landing page does not load."})
 @routes.alt_response(204, success=True)
-def reject(given: dict[str, Any], adId: str) -> Response:
+def reject_ad(given: dict[str, Any], adId: str) -> Response:
     """Reject a creative, and leave the old one running
 
     409 if the merchant has changed it since that version.

@@ -26,7 +26,7 @@ class Postback(Body):
 
 
 class PostbackReceipt(Answer):
-    stored = fields.Boolean(metadata={"description": "False for a duplicate."})
+    stored = fields.Boolean(required=True, metadata={"description": "False for a duplicate."})
 
 
 _EXAMPLE = {"clickId": "5f0c2a9e41b7d3c86e1a7b20", "orderId": "1001", "value": "49.90"}

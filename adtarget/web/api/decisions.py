@@ -96,11 +96,19 @@ class PageRequest(Body):
 
 
 class OfferedAd(PushedAd):
-    campaignId = fields.String(allow_none=True)
-    priority = fields.String()
-    pricing = fields.String()
-    price = fields.String(metadata={"description": "What it pays, for what its pricing counts."})
-    offerId = fields.String(metadata={"description": "Post it with an event, in place of a link."})
+    campaignId = fields.String(required=True, allow_none=True)
+    priority = fields.String(required=True)
+    pricing = fields.String(required=True)
+    price = fields.String(
+        required=True,
+        allow_none=True,
+        metadata={"description": "What it pays, for what its pricing counts."},
+    )
+    offerId = fields.String(
+        required=True, metadata={"description": "Post it with an event, in place of a link."}
+    )
+    clickUrl = fields.String(required=True)
+    impressionUrl = fields.String(required=True)
     clickRate = fields.Float()
 
 
@@ -123,7 +131,7 @@ _EXAMPLE = {"ip": "11.11.11.1", "slots": [{"placement": "top"}, {"placement": "s
 @routes.arguments(PageRequest(), example=_EXAMPLE)
 @routes.alt_response(200, schema=FilledPage, success=True)
 @open_to(AD_SERVER)
-def decide_page(given: dict[str, Any]) -> Response:
+def decide(given: dict[str, Any]) -> Response:
     """Choose ads for every slot of a page"""
     slots = [_without_nulls(slot) for slot in given.pop("slots")]
     asked = AdRequest(limit=1, by_priority=True, auction=True, **_without_nulls(given))

@@ -34,10 +34,10 @@ class CampaignsQuery(PageQuery):
 
 
 class Delivered(Schema):
-    impressions = fields.Integer()
-    clicks = fields.Integer()
-    conversions = fields.Integer()
-    spend = fields.String()
+    impressions = fields.Integer(required=True)
+    clicks = fields.Integer(required=True)
+    conversions = fields.Integer(required=True)
+    spend = fields.String(required=True)
 
 
 class _Views:
@@ -87,7 +87,10 @@ def _routes(kind: Kind[Any], about: str, example: dict[str, Any]) -> Routes:
     more = {"delivered": fields.Nested(Delivered), "pausedBy": paused_by()} if is_campaign else {}
     saved = type(f"Saved{title}", (whole, Answer), more)
     page = Answer.from_dict(
-        {f"{name}s": fields.List(fields.Nested(saved)), "total": fields.Integer()},
+        {
+            f"{name}s": fields.List(fields.Nested(saved), required=True),
+            "total": fields.Integer(required=True),
+        },
         name=f"{title}Page",
     )
     every, one = f"/v1/{name}s", f"/v1/{name}s/<id:{kind.id_field}>"
@@ -101,7 +104,8 @@ def _routes(kind: Kind[Any], about: str, example: dict[str, Any]) -> Routes:
         def answer(*arguments: Any, **parameters: str) -> Response:
             return view(*arguments, **parameters)
 
-        answer.__name__, answer.__doc__ = f"{view.__name__}_{name}", summary
+        answer.__name__ = f"{view.__name__}_{name}{'s' if path == every else ''}"
+        answer.__doc__ = summary
         if is_campaign or (kind is MERCHANT and view == views.get):
             answer = open_to(keys.MERCHANT)(answer)
         for step in reversed(steps):

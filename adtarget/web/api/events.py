@@ -16,7 +16,7 @@ from adtarget.web import browser, metrics
 from adtarget.web.auth import open_to
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
-from adtarget.web.schemas import Answer, Body, schema_of
+from adtarget.web.schemas import Answer, Body, batch_of, schema_of
 
 routes = Routes("events", __name__, description="What visitors did.")
 
@@ -29,30 +29,27 @@ Click = schema_of("Click", _FIELDS)
 
 
 class Receipt(Answer):
-    stored = fields.Boolean(metadata={"description": "False for a duplicate."})
-    time = fields.String(metadata={"description": "The click's time, as stored."})
-    billed = fields.Boolean()
-    reason = fields.String(allow_none=True, metadata={"description": "Why it is not billed."})
-
-
-class Batch(Body):
-    events = fields.List(
-        fields.Raw(allow_none=True),
-        required=True,
-        error_messages={"required": "is required", "invalid": "must be a list"},
-        metadata={"description": "Up to 1,000 events, each with the fields of a click."},
+    stored = fields.Boolean(required=True, metadata={"description": "False for a duplicate."})
+    time = fields.String(required=True, metadata={"description": "The click's time, as stored."})
+    billed = fields.Boolean(required=True)
+    reason = fields.String(
+        required=True, allow_none=True, metadata={"description": "Why it is not billed."}
     )
 
 
+class Batch(Body):
+    events = batch_of("Click", "Up to 1,000 events, each with the fields of a click.")
+
+
 class Rejection(Schema):
-    index = fields.Integer()
-    error = fields.String()
+    index = fields.Integer(required=True)
+    error = fields.String(required=True)
 
 
 class BatchReceipt(Answer):
-    stored = fields.Integer()
-    duplicate = fields.Integer()
-    rejected = fields.List(fields.Nested(Rejection))
+    stored = fields.Integer(required=True)
+    duplicate = fields.Integer(required=True)
+    rejected = fields.List(fields.Nested(Rejection), required=True)
 
 
 @routes.post("/v1/clicks")

@@ -15,6 +15,11 @@ from adtarget.web.schemas import Answer
 routes = Routes("images", __name__, description="Pictures for ads.")
 
 _FILE = {"schema": {"type": "string", "format": "binary"}}
+_UPLOADED = {
+    "image": "https://ads.example/images/5f0c2a9e41b7d3c86e1a7b20.png",
+    "width": 300,
+    "height": 250,
+}
 
 
 class UploadedImage(Answer):
@@ -25,7 +30,7 @@ class UploadedImage(Answer):
 
 @routes.post("/v1/images")
 @routes.doc(requestBody={"content": dict.fromkeys(MEDIA_TYPES.values(), _FILE)})
-@routes.alt_response(201, schema=UploadedImage, success=True)
+@routes.alt_response(201, schema=UploadedImage, success=True, example=_UPLOADED)
 @open_to(MERCHANT)
 def upload_image() -> Response:
     """Upload a PNG, JPEG, GIF or WebP file

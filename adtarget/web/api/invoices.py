@@ -12,6 +12,7 @@ from adtarget.domain import values
 from adtarget.domain.fields import parse_field
 from adtarget.domain.invoices import Invoice, parse_month
 from adtarget.reports.sheet import to_csv
+from adtarget.web.api import invoice_answers as answers
 from adtarget.web.auth import open_to, own_merchant
 from adtarget.web.context import app, json_response
 from adtarget.web.openapi import Routes
@@ -51,7 +52,8 @@ _listing, _one, _table = Query(InvoicesQuery), Query(InvoiceFormat), Query(Table
 
 @routes.get("/v1/invoices")
 @routes.query(_listing)
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=answers.InvoiceList, success=True)
+@routes.text_response("text/csv")
 @open_to(MERCHANT)
 def list_invoices() -> Response:
     """List invoices, by number"""
@@ -62,7 +64,7 @@ def list_invoices() -> Response:
 
 @routes.post("/v1/invoices")
 @routes.arguments(MonthToClose, example={"month": "2024-06", "dryRun": True})
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=answers.InvoiceList, success=True)
 def close_month(given: dict[str, Any]) -> Response:
     """Close a month, and freeze one invoice for each merchant
 
@@ -73,9 +75,11 @@ def close_month(given: dict[str, Any]) -> Response:
 
 @routes.get("/v1/invoices/<int:number>")
 @routes.query(_one)
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=answers.Invoice, success=True)
+@routes.text_response("text/csv")
+@routes.text_response("text/html")
 @open_to(MERCHANT)
-def read_invoice(number: int) -> Response:
+def get_invoice(number: int) -> Response:
     """Read an invoice, as JSON, as CSV or as a page to print"""
     form, invoice = _one.load().get("format"), own_invoice(number)
     if form == "html":
@@ -85,9 +89,10 @@ def read_invoice(number: int) -> Response:
 
 @routes.get("/v1/merchants/<id:comp>/credit")
 @routes.query(_table)
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=answers.Statement, success=True)
+@routes.text_response("text/csv")
 @open_to(MERCHANT)
-def read_credit(comp: str) -> Response:
+def get_credit(comp: str) -> Response:
     """Read a prepaid merchant's balance and statement"""
     merchant = own_merchant(None) or app.credit.spelling(parse_field("comp", values.name, comp))
     own_merchant(comp)
@@ -99,8 +104,10 @@ def read_credit(comp: str) -> Response:
 
 @routes.post("/v1/merchants/<id:comp>/credit")
 @routes.arguments(NewPayment, example={"amount": "500", "reference": "transfer-88"})
-@routes.alt_response(201, success=True)
-@routes.alt_response(200, success=True, description="It was paid in already.")
+@routes.alt_response(201, schema=answers.Statement, success=True)
+@routes.alt_response(
+    200, schema=answers.Statement, success=True, description="It was paid in already."
+)
 def add_credit(given: dict[str, Any], comp: str) -> Response:
     """Add a payment to a prepaid merchant's credit"""
     payment = given["amount"], given.get("reference"), given.get("note")

@@ -29,8 +29,8 @@ class KeyRequest(Body):
 
 
 class Key(Schema):
-    id = fields.String()
-    role = fields.String()
+    id = fields.String(required=True)
+    role = fields.String(required=True)
     comp = fields.String(allow_none=True)
     name = fields.String(allow_none=True)
     created = fields.String(allow_none=True)
@@ -38,7 +38,9 @@ class Key(Schema):
 
 
 class NewKey(Key, Answer):
-    key = fields.String(metadata={"description": "The secret. It cannot be shown again."})
+    key = fields.String(
+        required=True, metadata={"description": "The secret. It cannot be shown again."}
+    )
 
 
 class KeyList(Answer):
@@ -57,7 +59,12 @@ def create_key(given: dict[str, Any]) -> Response:
 
 
 @routes.get("/v1/keys")
-@routes.alt_response(200, schema=KeyList, success=True)
+@routes.alt_response(
+    200,
+    schema=KeyList,
+    success=True,
+    example={"keys": [{"id": "3f9a1c2e", "role": "ad-server", "name": "front end"}]},
+)
 def list_keys() -> Response:
     """List the keys, oldest first"""
     return json_response({"keys": [key.to_fields() for key in app.keys.all(caller())]})

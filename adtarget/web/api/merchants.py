@@ -10,7 +10,7 @@ from adtarget.catalogue.names import warn_unless_merchant
 from adtarget.domain import values
 from adtarget.web.auth import open_to, own_merchant
 from adtarget.web.context import app, json_response
-from adtarget.web.openapi import Routes
+from adtarget.web.openapi import ANY_OBJECT, Routes
 from adtarget.web.schemas import Body, Parsed
 
 routes = Routes("merchants", __name__, description="Suggestions, from the latest build.")
@@ -23,9 +23,9 @@ class Feedback(Body):
 
 
 @routes.get("/v1/merchants/<id:comp>/products")
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=ANY_OBJECT, success=True)
 @open_to(MERCHANT)
-def products(comp: str) -> Response:
+def suggest_products(comp: str) -> Response:
     """Other merchants' products that are like this one's best sellers
 
     For a merchant's key, `units` is rounded down to a power of ten.
@@ -34,9 +34,9 @@ def products(comp: str) -> Response:
 
 
 @routes.get("/v1/merchants/<id:comp>/keywords")
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=ANY_OBJECT, success=True)
 @open_to(MERCHANT)
-def keywords(comp: str) -> Response:
+def suggest_keywords(comp: str) -> Response:
     """The search queries that lead to this merchant's best sellers"""
     return json_response(suggestions(comp, "keywords"))
 

@@ -11,14 +11,16 @@ from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.web import metrics
 from adtarget.web.auth import authenticate
 from adtarget.web.context import app, json_response
-from adtarget.web.openapi import Routes
+from adtarget.web.openapi import ANY_OBJECT, Routes
 
 routes = Routes("operations", __name__, description="Health and readiness.")
+
+_READY = {"status": "ready", "store": "ok", "ads": 120, "snapshot": None}
 
 
 @routes.get("/healthz")
 @routes.doc(security=[])
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=ANY_OBJECT, success=True, example={"status": "ok"})
 def health() -> Response:
     """Say that the process is alive"""
     return json_response({"status": "ok"})
@@ -26,7 +28,7 @@ def health() -> Response:
 
 @routes.get("/readyz")
 @routes.doc(security=[])
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=ANY_OBJECT, success=True, example=_READY)
 def readiness() -> Response:
     """Say whether this worker can answer pushes
 
@@ -44,7 +46,7 @@ def readiness() -> Response:
 
 @routes.get("/metrics")
 @routes.doc(security=[])
-@routes.alt_response(200, success=True)
+@routes.text_response("text/plain", 'adtarget_posted_events_total{outcome="stored"} 42.0')
 def prometheus() -> Response:
     """Prometheus metrics, summed over the workers
 
@@ -62,7 +64,9 @@ def _may_see_money() -> bool:
 
 @routes.get("/")
 @routes.doc(security=[])
-@routes.alt_response(302, success=True)
+@routes.alt_response(
+    302, success=True, headers={"Location": {"schema": {"type": "string"}, "example": "docs"}}
+)
 def home() -> AnyResponse:
     """Redirect to these docs"""
     return redirect("docs")

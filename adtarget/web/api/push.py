@@ -78,7 +78,11 @@ class PushQuery(SlotQuery):
     explain = _boolean("Add each ad's evidence, and the ads dropped.")
 
 
-Creative = schema_of("Creative", {name: AD_FIELDS[name] for name in CREATIVE_FIELDS})
+Creative = schema_of(
+    "Creative",
+    {name: AD_FIELDS[name] for name in CREATIVE_FIELDS},
+    required=["adId", "adHy", "adMoney", "comp"],
+)
 
 
 class PushedAd(Creative):  # type: ignore[misc, valid-type]
@@ -92,14 +96,14 @@ class PushedAd(Creative):  # type: ignore[misc, valid-type]
 
 
 class LastClick(Schema):
-    adId = fields.String()
-    adHy = fields.String()
-    time = fields.String()
+    adId = fields.String(required=True)
+    adHy = fields.String(required=True)
+    time = fields.String(required=True)
 
 
 class Dropped(Schema):
-    adId = fields.String()
-    rule = fields.String()
+    adId = fields.String(required=True)
+    rule = fields.String(required=True)
     clickRate = fields.Float()
 
 

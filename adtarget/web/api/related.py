@@ -33,7 +33,7 @@ _query = Query(RelatedQuery)
 @routes.query(_query)
 @routes.alt_response(200, schema=ScoredAds, success=True)
 @auth.open_to(AD_SERVER)
-def related(adId: str) -> Response:
+def related_ads(adId: str) -> Response:
     """Ads viewed and purchased by the same visitors"""
     return _scored(adId, "related")
 

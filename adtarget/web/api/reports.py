@@ -9,9 +9,10 @@ from adtarget.domain import values
 from adtarget.domain.warnings import warn
 from adtarget.reports.query import FIELDS_USED, MOST_TOP_ADS, ReportQuery, parse_day, rows_of
 from adtarget.reports.sheet import to_csv
+from adtarget.web.api.delivery_answer import DeliveryReport
 from adtarget.web.auth import open_to, own_merchant
 from adtarget.web.context import app, json_response
-from adtarget.web.openapi import Routes
+from adtarget.web.openapi import ANY_OBJECT, Routes
 from adtarget.web.schemas import Parsed, Query, listed
 
 routes = Routes(
@@ -55,12 +56,27 @@ class ReportParameters(Schema):
 _query = Query(ReportParameters)
 
 
-@routes.get("/v1/reports/<name>")
+@routes.get("/v1/reports/delivery")
 @routes.query(_query)
-@routes.alt_response(200, success=True)
+@routes.alt_response(200, schema=DeliveryReport, success=True)
+@routes.text_response("text/csv")
+@open_to(MERCHANT)
+def delivery_report() -> Response:
+    """Read impressions, clicks, conversions and spend"""
+    return _answer("delivery")
+
+
+@routes.get("/v1/reports/<name>", parameters=[{"in": "path", "name": "name", "example": "charges"}])
+@routes.query(_query)
+@routes.alt_response(200, schema=ANY_OBJECT, success=True)
+@routes.text_response("text/csv")
 @open_to(MERCHANT)
 def report(name: str) -> Response:
     """Read a report"""
+    return _answer(name)
+
+
+def _answer(name: str) -> Response:
     reports = app.analysis.reports
     if name not in reports:
         raise NotFound(f"the reports are {', '.join(reports)}")

@@ -32,8 +32,14 @@ VisitorChanges = schema_of(
 
 
 class InterestQuery(Schema):
-    key = Parsed(visitors.visitor_key, "An address, or `user:<id>`.")
-    adHy = Parsed(values.name, "The industry.")
+    key = Parsed(visitors.visitor_key, "An address, or `user:<id>`.", example="11.11.11.1")
+    adHy = Parsed(values.name, "The industry.", example="Furniture")
+
+
+class Interest(Answer):
+    interested = fields.Boolean(required=True)
+    estimated = fields.Boolean(required=True)
+    falsePositiveRate = fields.Float(required=True)
 
 
 _interest_query = Query(InterestQuery)
@@ -93,8 +99,8 @@ def erase_user(key: str) -> Response:
 
 @routes.get("/v1/interest")
 @routes.query(_interest_query)
-@routes.alt_response(200, success=True)
-def ever_interested() -> Response:
+@routes.alt_response(200, schema=Interest, success=True)
+def get_interest() -> Response:
     """Whether a visitor has ever shown interest in an industry
 
     From a Bloom filter: false is certain, and true may be wrong, at `falsePositiveRate`.

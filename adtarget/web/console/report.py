@@ -74,7 +74,9 @@ def report() -> Response:
     offered = [name for name in _GROUPS if name != "merchant" or is_admin()]
     groups, figure = _groups(offered), _CHARTED[_chosen("chart", _CHARTED) or "spend"]
     leading = _leading_ads(query, figure) if groups == [_GROUPS["ad"]] else None
-    rows = delivered(query._replace(ads=list(leading or query.ads)), *(group.field for group in groups))
+    rows = delivered(
+        query._replace(ads=list(leading or query.ads)), *(group.field for group in groups)
+    )
     listing = Listing(
         "figures",
         [*(column for group in groups for column in _columns(group)), *FIGURES, *_in_use(rows)],

@@ -24,7 +24,7 @@ _PRICE = {"in": "query", "name": "price", "schema": {"type": "string"}, "example
 
 @routes.get("/w/<token>")
 @takes("price")
-@routes.doc(security=[], parameters=[_PRICE])
+@routes.doc(security=[], operationId="trackWin", parameters=[_PRICE])
 @routes.alt_response(200, success=True, description="A pixel, or a video ad's VAST.")
 def win(token: str) -> Response:
     """Record that a bid won, and at what price"""

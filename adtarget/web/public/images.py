@@ -28,7 +28,7 @@ def image_fields(image: Image) -> dict[str, str | int]:
 
 
 @routes.get("/images/<name>")
-@routes.doc(security=[])
+@routes.doc(security=[], operationId="getImage")
 @routes.alt_response(200, success=True, description="The bytes that were uploaded.")
 def image(name: str) -> Response:
     """An uploaded image"""

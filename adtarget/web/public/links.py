@@ -39,7 +39,7 @@ def links_of(offer: Offer, token: str, ad: Ad) -> dict[str, str]:
 
 
 @routes.get("/c/<token>")
-@routes.doc(security=[])
+@routes.doc(security=[], operationId="trackClick")
 @routes.alt_response(302, success=True, description="To the ad's stored `url`.")
 @routes.alt_response(204, success=True, description="The ad has no `url`.")
 def click(token: str) -> Response:
@@ -56,7 +56,7 @@ def click(token: str) -> Response:
 
 
 @routes.get("/i/<token>")
-@routes.doc(security=[])
+@routes.doc(security=[], operationId="trackImpression")
 @routes.alt_response(200, success=True, description="A transparent pixel.")
 def impression(token: str) -> Response:
     """Record that an ad was shown"""

@@ -63,8 +63,8 @@ _PARAMETERS = {name.lower(): name for name in _query.attributes}
 
 
 @routes.get("/tag.js")
-@routes.doc(security=[])
-@routes.alt_response(200, success=True)
+@routes.doc(security=[], operationId="tagScript")
+@routes.text_response("text/javascript", "(() => { /* … */ })();")
 def script() -> Response:
     """The script that fills each `<div data-adtarget>`"""
     response = current_app.send_static_file("tag.js")
@@ -73,8 +73,8 @@ def script() -> Response:
 
 
 @routes.get("/serve/page")
-@routes.doc(security=[])
-@routes.alt_response(200, success=True)
+@routes.doc(security=[], operationId="tagPageFrame")
+@routes.text_response("text/html", "<!doctype html>…")
 def page_frame() -> Response:
     """The tag's hidden frame"""
     page = render_template("tag/page.html", sites=app.settings.tag_sites, batch=limits.SLOTS)
@@ -82,8 +82,8 @@ def page_frame() -> Response:
 
 
 @routes.get("/serve/slot")
-@routes.doc(security=[])
-@routes.alt_response(200, success=True)
+@routes.doc(security=[], operationId="tagSlotFrame")
+@routes.text_response("text/html", "<!doctype html>…")
 def slot_frame() -> Response:
     """The tag's frame for one slot"""
     # The ads' sandboxes inherit this policy. The frame itself holds no one's text.
@@ -93,7 +93,7 @@ def slot_frame() -> Response:
 
 @routes.post("/serve/page")
 @routes.arguments(TagPage, example={"slots": [{"query": "placement=top", "width": 728}]})
-@routes.doc(security=[])
+@routes.doc(security=[], operationId="tagDecide")
 @routes.alt_response(200, success=True, description="For the hidden frame alone; it may change.")
 def decide_page(given: dict[str, Any]) -> Response:
     """Ads for the slots of a page, for the visitor who is asking"""

@@ -59,7 +59,7 @@ def vast() -> Response:
 
 
 @routes.get("/v/<event>/<token>")
-@routes.doc(security=[])
+@routes.doc(security=[], operationId="trackVideo")
 @routes.alt_response(200, success=True, description="A transparent pixel.")
 def video_event(event: str, token: str) -> Response:
     """Record how far a video ad played, or a click on it"""
