@@ -1,0 +1,151 @@
+"""The client's calls. Fields and parameters have the names that they have over HTTP."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any, Self, Unpack, cast
+
+from adtarget.client import bulk, types
+from adtarget.client.batch import EventBatch
+from adtarget.client.errors import Failure, NotStored
+from adtarget.client.records import Records
+from adtarget.client.transport import Transport, encode, segment
+
+_Day = date | str | None
+
+
+class Client:
+    """May be shared by threads.
+
+    Each try waits up to `timeout` seconds, and none begins after `retry_for` seconds.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        key: str,
+        *,
+        timeout: float = 10,
+        retry_for: float = 30,
+        ca_certs: str | None = None,
+    ) -> None:
+        self._transport = transport = Transport(url, key, timeout, retry_for, ca_certs)
+        self._call = transport.call
+        self.ads = Records[types.Ad](transport, "ads")
+        self.campaigns = Records[types.Campaign](transport, "campaigns")
+        self.placements = Records[types.Placement](transport, "placements")
+        self.segments = Records[types.Segment](transport, "segments")
+        self.merchants = Records[types.Merchant](transport, "merchants")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def push(self, **query: Unpack[types.PushQuery]) -> types.Push:
+        """Choose ads for a visitor."""
+        return cast(types.Push, self._call("GET", "/v1/push", query=query))
+
+    def decide(self, **page: Unpack[types.PageRequest]) -> types.FilledPage:
+        """Choose ads for every slot of a page."""
+        return cast(types.FilledPage, self._call("POST", "/v1/decisions", page))
+
+    def click(self, **click: Unpack[types.Event]) -> types.Receipt:
+        """Store a click. `stored` is false if it was there already, as after a lost answer."""
+        return cast(types.Receipt, self._call("POST", "/v1/clicks", bulk.stamped(click)))
+
+    def events(self, events: Iterable[types.Event]) -> types.Counts:
+        """Store any number of events. Raises `NotStored` unless all are."""
+        return self._store("events", map(bulk.stamped, events))
+
+    def batch(
+        self,
+        *,
+        size: int = 500,
+        age: float = 1,
+        capacity: int = 10_000,
+        wait: float = 5,
+        on_failure: Callable[[Failure], object] | None = None,
+    ) -> EventBatch:
+        """A batch that sends once it has `size` events, or one that is `age` seconds old.
+
+        While it holds `capacity` events, `add` waits up to `wait` seconds and then raises
+        `BatchFull`. `on_failure` gets each event that was rejected or never confirmed, in the
+        batch's thread. Without it they are logged, and the next `flush` or `close` raises them.
+        """
+        return EventBatch(self._transport, size, age, capacity, wait, on_failure)
+
+    def conversion(self, **order: Unpack[types.Postback]) -> bool:
+        """Credit an order to its click. Returns whether the order is new."""
+        return bool(self._call("POST", "/v1/conversions", order)["stored"])
+
+    def merge_ads(self, ads: Iterable[types.Ad]) -> types.Counts:
+        """Create or change any number of ads. Raises `NotStored` unless all are stored."""
+        return self._store("ads", ads)
+
+    def delivery(
+        self,
+        *,
+        by: Sequence[str] = (),
+        first_day: _Day = None,
+        last_day: _Day = None,
+        **filters: object,
+    ) -> types.DeliveryReport:
+        report = self.report("delivery", by=by, first_day=first_day, last_day=last_day, **filters)
+        return cast(types.DeliveryReport, report)
+
+    def report(
+        self, name: str, *, first_day: _Day = None, last_day: _Day = None, **query: object
+    ) -> Any:
+        query = {"from": first_day, "to": last_day} | query
+        return self._call("GET", f"/v1/reports/{segment(name)}", query=query)
+
+    def changes(self, **filters: object) -> Iterator[dict[str, Any]]:
+        """The history of changes, newest first."""
+        while True:
+            page = self._call("GET", "/v1/changes", query=filters)
+            yield from page["changes"]
+            if not page.get("next"):
+                return
+            filters["after"] = page["next"]
+
+    def add_credit(
+        self,
+        comp: str,
+        amount: Decimal | str,
+        *,
+        reference: str | None = None,
+        note: str | None = None,
+    ) -> dict[str, Any]:
+        """Returns the merchant's statement. Without a `reference`, it is never sent twice."""
+        given = {"amount": amount, "reference": reference, "note": note}
+        payment = {name: value for name, value in given.items() if value is not None}
+        path = f"/v1/merchants/{segment(comp)}/credit"
+        return cast(dict[str, Any], self._call("POST", path, payment, repeatable=bool(reference)))
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: Mapping[str, object] | None = None,
+        repeatable: bool | None = None,
+    ) -> Any:
+        """Call any route. Returns its JSON, text or bytes, or None.
+
+        A POST that may have arrived is not sent again, unless you say that it is `repeatable`.
+        """
+        method = method.upper()
+        repeatable = method != "POST" if repeatable is None else repeatable
+        return self._call(method, path, body, query, repeatable=repeatable)
+
+    def _store(self, kind: str, items: Iterable[object]) -> types.Counts:
+        outcome = bulk.send(self._transport, kind, list(map(encode, items)))
+        if outcome.failures:
+            raise NotStored(outcome.failures, len(outcome.failures))
+        return {"stored": outcome.stored, "duplicate": outcome.duplicate}

@@ -1,0 +1,314 @@
+"""The JSON of requests and answers. /docs describes each field. Money is decimal text."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Required, TypedDict
+
+
+class Counts(TypedDict):
+    stored: int
+    duplicate: int
+
+
+class Event(TypedDict, total=False):
+    adId: str | None
+    age: int | None
+    ageGroup: str | None
+    bill: bool | None
+    clickId: str | None
+    consent: bool | None
+    eventId: str | None
+    gender: str | None
+    ip: str | None
+    ipArea: str | None
+    ipCountry: str | None
+    link: str | None
+    offerId: str | None
+    orderId: str | None
+    placement: str | None
+    quantity: int | None
+    query: str | None
+    rating: float | None
+    time: datetime | str | int | None
+    type: str | None
+    userAgent: str | None
+    userId: str | None
+    value: Decimal | str | None
+
+
+class Postback(TypedDict, total=False):
+    clickId: Required[str]
+    orderId: str
+    returnId: str
+    value: Decimal | str
+
+
+class PushQuery(TypedDict, total=False):
+    adHy: Sequence[str] | None
+    age: int | None
+    ageGroup: str | None
+    app: bool | None
+    consent: bool | None
+    exclude: Sequence[str] | None
+    explain: bool | None
+    fallback: bool | None
+    gender: str | None
+    ip: str | None
+    ipArea: str | None
+    ipCountry: str | None
+    keyValues: Sequence[str] | None
+    limit: int | None
+    link: str | None
+    offset: int | None
+    placement: str | None
+    q: str | None
+    rotate: bool | None
+    sameIndustry: bool | None
+    size: str | None
+    strategy: str | None
+    track: bool | None
+    userAgent: str | None
+    userId: str | None
+    viewing: Sequence[str] | None
+
+
+class Slot(TypedDict, total=False):
+    candidates: Sequence[Any] | None
+    count: int | None
+    placement: str | None
+    size: str | None
+    strategy: str | None
+
+
+class PageRequest(TypedDict, total=False):
+    slots: Required[Sequence[Slot]]
+    age: int | None
+    ageGroup: str | None
+    app: bool | None
+    consent: bool | None
+    exclude: Sequence[str] | None
+    explain: bool | None
+    fallback: bool | None
+    gender: str | None
+    ip: str | None
+    ipArea: str | None
+    ipCountry: str | None
+    keyValues: Mapping[str, Any] | None
+    link: str | None
+    q: str | None
+    strategy: str | None
+    userAgent: str | None
+    userId: str | None
+    viewing: Sequence[str] | None
+
+
+class Receipt(TypedDict, total=False):
+    billed: Required[bool]
+    reason: Required[str | None]
+    stored: Required[bool]
+    time: Required[str]
+    warnings: list[str]
+
+
+class _Creative(TypedDict, total=False):
+    adHy: Required[str]
+    adId: Required[str]
+    adMoney: Required[str]
+    comp: Required[str]
+    reason: Required[str]
+    custom: dict[str, Any] | None
+    evidence: dict[str, Any]
+    height: int | None
+    html: str
+    image: str | None
+    score: float
+    text: str | None
+    title: str | None
+    url: str | None
+    width: int | None
+
+
+class PushedAd(_Creative, total=False):
+    campaignId: str
+    clickUrl: str
+    impressionUrl: str
+
+
+class LastClick(TypedDict):
+    adHy: str
+    adId: str
+    time: str
+
+
+class Dropped(TypedDict, total=False):
+    adId: Required[str]
+    rule: Required[str]
+    clickRate: float
+
+
+class Push(TypedDict, total=False):
+    ads: Required[list[PushedAd]]
+    arm: str
+    degraded: bool
+    dropped: list[Dropped]
+    lastClick: LastClick | None
+    sharedAddress: bool
+    warnings: list[str]
+
+
+class OfferedAd(_Creative, total=False):
+    campaignId: Required[str | None]
+    clickUrl: Required[str]
+    impressionUrl: Required[str]
+    offerId: Required[str]
+    price: Required[str | None]
+    pricing: Required[str]
+    priority: Required[str]
+    clickRate: float
+
+
+class FilledSlot(TypedDict, total=False):
+    ads: Required[list[OfferedAd]]
+    dropped: list[Dropped]
+    placement: str | None
+
+
+class FilledPage(TypedDict, total=False):
+    slots: Required[list[FilledSlot]]
+    arm: str
+    degraded: bool
+    warnings: list[str]
+
+
+class Ad(TypedDict, total=False):
+    adHy: str
+    adId: str
+    adMoney: str | None
+    approval: dict[str, Any]
+    areas: list[str] | None
+    budget: str | None
+    campaignId: str | None
+    categories: list[str] | None
+    comp: str | None
+    countries: list[str] | None
+    custom: dict[str, Any] | None
+    dailyBudget: str | None
+    dailyCap: int | None
+    domain: str | None
+    end: str | None
+    height: int | None
+    html: str | None
+    image: str | None
+    pausedBy: str
+    start: str | None
+    status: str | None
+    tags: list[str] | None
+    text: str | None
+    title: str | None
+    url: str | None
+    width: int | None
+    warnings: list[str]
+
+
+class Delivered(TypedDict):
+    clicks: int
+    conversions: int
+    impressions: int
+    spend: str
+
+
+class Campaign(TypedDict, total=False):
+    areas: list[str] | None
+    budget: str | None
+    campaignId: str | None
+    cap: dict[str, Any] | None
+    comp: str | None
+    countries: list[str] | None
+    created: str | None
+    dailyBudget: str | None
+    delivered: Delivered
+    devices: list[str] | None
+    end: str | None
+    excludedSegments: list[str] | None
+    goal: int | None
+    hours: list[str] | None
+    keyValues: dict[str, Any] | None
+    keywords: list[Any] | None
+    monthlyBudget: str | None
+    name: str | None
+    negativeKeywords: list[str] | None
+    pacing: str | None
+    pausedBy: str
+    placements: list[str] | None
+    price: str | None
+    pricing: str | None
+    priority: str | None
+    segments: list[str] | None
+    share: float | None
+    start: str | None
+    status: str | None
+    warnings: list[str]
+
+
+class Placement(TypedDict, total=False):
+    auction: str | None
+    maxPerMerchant: int | None
+    minCpc: str | None
+    minCpm: str | None
+    placement: str | None
+    sizes: list[str] | None
+    strategy: str | None
+    warnings: list[str]
+
+
+class Segment(TypedDict, total=False):
+    all: list[dict[str, Any]] | None
+    listed: str | None
+    none: list[dict[str, Any]] | None
+    segment: str | None
+    warnings: list[str]
+
+
+class Merchant(TypedDict, total=False):
+    address: str | None
+    attributionDays: int | None
+    comp: str | None
+    name: str | None
+    prepaid: bool | None
+    review: bool | None
+    status: str | None
+    warnings: list[str]
+
+
+class DeliveryRow(TypedDict, total=False):
+    billedClicks: Required[int]
+    clickRate: Required[float | None]
+    clicks: Required[int]
+    conversions: Required[int]
+    impressions: Required[int]
+    revenue: Required[str]
+    roas: Required[float | None]
+    spend: Required[str]
+    unbilled: Required[dict[str, int]]
+    unbilledConversions: Required[dict[str, int]]
+    unbilledImpressions: Required[dict[str, int]]
+    adHy: str | None
+    adId: str | None
+    arm: str | None
+    campaignId: str | None
+    comp: str | None
+    day: str | None
+    hour: str | None
+    interval: list[float] | None
+    keyword: str | None
+    placement: str | None
+    query: str | None
+    strategy: str | None
+    versusFirst: list[float] | None
+
+
+class DeliveryReport(TypedDict, total=False):
+    currency: Required[str]
+    rows: Required[list[DeliveryRow]]
+    warnings: list[str]
