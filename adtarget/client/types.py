@@ -200,6 +200,8 @@ class Ad(TypedDict, total=False):
     height: int | None
     html: str | None
     image: str | None
+    mediaDuration: int | None
+    mediaFile: str | None
     pausedBy: str
     start: str | None
     status: str | None
@@ -285,8 +287,10 @@ class DeliveryRow(TypedDict, total=False):
     billedClicks: Required[int]
     clickRate: Required[float | None]
     clicks: Required[int]
+    completions: Required[int]
     conversions: Required[int]
     impressions: Required[int]
+    played: Required[dict[str, int]]
     revenue: Required[str]
     roas: Required[float | None]
     spend: Required[str]
@@ -306,6 +310,8 @@ class DeliveryRow(TypedDict, total=False):
     query: str | None
     strategy: str | None
     versusFirst: list[float] | None
+    wins: int
+    cost: str
 
 
 class DeliveryReport(TypedDict, total=False):

@@ -53,9 +53,8 @@ def test_its_types_and_limits_are_those_of_the_server():
         n: t for n, t in vars(types).items() if is_typeddict(t) and n not in ("Counts", "_Creative")
     }
 
-    assert {name: set(kind.__annotations__) for name, kind in own.items()} == {
-        name: fields.get(f"Saved{name}", fields[name]) for name in own
-    }
+    for name, kind in own.items():
+        assert set(kind.__annotations__) == fields.get(f"Saved{name}", fields[name]), name
     assert bulk.MOST_ITEMS == limits.BATCH_EVENTS == limits.BATCH_ADS
     assert bulk.BODY_BYTES == limits.BODY_BYTES
 
