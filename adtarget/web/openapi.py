@@ -81,10 +81,17 @@ class Routes(flask_smorest.Blueprint):
         document = self.doc(parameters=[{"in": "query", "schema": query.schema}])
         return lambda view: declare(document(view))
 
-    def text_response(self, media_type: str, example: str | None = None) -> Callable[[View], View]:
+    def text_response(
+        self, media_type: str, example: str | None = None, about: str | None = None
+    ) -> Callable[[View], View]:
         """Document a 200 that is not JSON. A route may have several, beside one that is."""
         document: Callable[[View], View] = self.alt_response(
-            200, schema={"type": "string"}, content_type=media_type, example=example, success=True
+            200,
+            schema={"type": "string"},
+            content_type=media_type,
+            example=example,
+            description=about,
+            success=True,
         )
         return document
 

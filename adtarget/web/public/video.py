@@ -40,8 +40,7 @@ _query = Query(VastQuery)
 @routes.get("/vast")
 @routes.query(_query)
 @routes.doc(security=[])
-@routes.alt_response(200, success=True, description="VAST 4.2, with one ad or none.")
-@routes.text_response("application/xml", '<VAST version="4.2" xmlns="http://www.iab.com/VAST"/>')
+@routes.text_response("application/xml", '<VAST version="4.2"/>', "VAST 4.2, with one ad or none.")
 def vast() -> Response:
     """A video ad for a placement, for the visitor who is asking"""
     query = _query.load()
