@@ -4,14 +4,15 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from tests.support.clients import KEY
+from adtarget.tracking.journal import Journal
+from tests.support.clients import BROWSER, KEY
 from tests.support.processes import Server
 
 CLICK = '{"ip": "IP", "adId": "AD", "link": "/news", "ipArea": "Shanghai", "ipCountry": "CN"}'
@@ -26,6 +27,9 @@ class Route(NamedTuple):
     body: str = "-"
     visitors: int = 1
     ads: int = 1
+    before: Callable[[], object] = lambda: None
+    journal: Journal | None = None
+    """A round lasts until this is empty, since work is done only when it is in the store."""
 
 
 class Result(NamedTuple):
@@ -35,9 +39,14 @@ class Result(NamedTuple):
     wrong: int
     rates: list[float]
     """Of each round."""
+    lag: float
+    """The longest that the journal took to empty, in seconds."""
 
     def __str__(self) -> str:
-        return f"{self.rate:,.0f}/s, p99 {self.p99:.0f} ms, {self.wrong}/{self.requests} unexpected"
+        return (
+            f"{self.rate:,.0f}/s, p99 {self.p99:.0f} ms, {self.wrong}/{self.requests} unexpected,"
+            f" all stored {self.lag:.2f} s later"
+        )
 
 
 @contextmanager
@@ -53,29 +62,18 @@ def serving(env: dict[str, str], log: Path) -> Iterator[Server]:
 
 
 def run(route: Route, seconds: int) -> dict[str, float]:
-    command = [
-        "wrk",
-        "-t1",
-        "-c16",
-        f"-d{seconds}s",
-        "--timeout",
-        "30s",
-        "-H",
-        f"Authorization: Bearer {KEY}",
-    ]
-    command += [
-        "-s",
-        Path(__file__).with_name("traffic.lua"),
-        route.url,
-        "--",
-        route.path,
-        route.body,
-    ]
-    command += [route.expected, route.visitors, route.ads, next(_seeds)]
-    output = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, check=True
-    ).stdout
-    return json.loads(output.splitlines()[-1])
+    route.before()
+    command = ["wrk", "-t1", "-c16", f"-d{seconds}s", "--timeout", "30s"]
+    command += ["-H", f"Authorization: Bearer {KEY}", "-H", f"User-Agent: {BROWSER}"]
+    command += ["-s", Path(__file__).with_name("traffic.lua"), route.url, "--", route.path]
+    command += [route.body, route.expected, route.visitors, route.ads, next(_seeds)]
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True)
+    result, ended = json.loads(done.stdout.splitlines()[-1]), time.monotonic()
+    while route.journal and not route.journal.is_empty():
+        time.sleep(0.005)
+    result["lag"] = time.monotonic() - ended
+    result["seconds"] += result["lag"]
+    return result
 
 
 def compare(routes: Mapping[str, Route], rounds: int = 7, seconds: int = 2) -> dict[str, Result]:
@@ -105,4 +103,5 @@ def _summed(runs: list[dict[str, float]]) -> Result:
     assert all(each["requests"] for each in runs), "a route answered nothing: give it longer"
     rates = [each["requests"] / each["seconds"] for each in runs]
     counts = (int(sum(each[part] for each in runs)) for part in ("requests", "wrong"))
-    return Result(median(rates), median(each["p99"] for each in runs), *counts, rates)
+    p99, lag = median(each["p99"] for each in runs), max(each["lag"] for each in runs)
+    return Result(median(rates), p99, *counts, rates, lag)

@@ -1,4 +1,4 @@
-"""Pushes and clicks under wrk, each against its baseline.
+"""Page views, pixels, pushes and clicks under wrk, each against its baseline.
 
 python -m bench.serving [embedded] [hbase] [small] [large]
 """
@@ -7,26 +7,30 @@ import os
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from itertools import product
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
+from adtarget.app import App
 from adtarget.domain.history import History
 from adtarget.domain.settings import read_settings
 from adtarget.storage.stores.opening import open_store
 from adtarget.storage.tables import user_row
-from bench import generated
+from bench import generated, selling
 from bench.harness import adtarget, processor_seconds, resident_mib, running_hbase
 from bench.load import CLICK, Route, compare, serving, show_ratio
 from tests.support.processes import Server
 
 SIZES = {"small": (200_000, 10_000), "large": (2_000_000, 100_000)}
-"""Visitors and ads."""
+"""Visitors and ads. There is a campaign for every ten ads."""
+_SHOWING = dict.fromkeys(("page view", "pixel"), "empty")
 BASELINES = {
-    False: [{"push": "empty"}, {"billed click": "empty"}],
+    False: [{"push": "empty"}, _SHOWING, {"billed click": "empty"}],
     True: [
         {"push": "one row"},
+        _SHOWING,
         dict.fromkeys(("unbilled click", "billed click", "billed on one ad"), "textbook click"),
     ],
 }
@@ -36,7 +40,8 @@ BASELINES = {
 def grow(env: dict[str, str], folder: Path, visitors: int, ads: int) -> None:
     """Each visitor gets a row of three clicks. They are put directly, since replaying is slow."""
     adtarget(env, "init")
-    adtarget(env, "import", "ads", generated.write_ads(folder / "ads.csv", ads))
+    adtarget(env, "import", "campaigns", selling.write_campaigns(folder / "c.csv", ads // 10))
+    adtarget(env, "import", "ads", selling.write_ads(folder / "ads.csv", ads))
     store, random, rows = open_store(read_settings(env)), Random(1), []
     for _ in range(1000):
         history = History()
@@ -55,23 +60,29 @@ def grow(env: dict[str, str], folder: Path, visitors: int, ads: int) -> None:
     store.close()
 
 
-def routes_of(server: Server, size: str, on_hbase: bool) -> dict[str, Route]:
+def routes_of(server: Server, app: App, size: str, on_hbase: bool) -> dict[str, Route]:
     def route(path: str, expected: str, body: str = "-") -> Route:
-        return Route(server.url, path, expected, body, *SIZES[size])
+        return Route(server.url, path, expected, body, *SIZES[size], journal=app.journal)
 
     # A repeat click is rightly unbilled, but is still counted among the unexpected answers.
     billed = route("/v1/clicks", '"billed":true', CLICK)
-    routes = {"push": route("/v1/push?ip=IP", '"reason":"industry"')}
+    links = app.settings.home / "pixels"
+    fresh_links = partial(selling.write_pixels, app, links, SIZES[size][0], 10_000)
+    routes = {
+        "empty": route("/base/empty", "ok"),
+        "push": route("/v1/push?ip=IP", '"reason":"industry"'),
+        # A page view is four requests, so its rate of requests compares with the empty route's.
+        "page view": route("/v1/decisions", '"offerId"', selling.PAGE),
+        "pixel": route(f"@{links}", "GIF")._replace(before=fresh_links),
+        "billed click": billed,
+    }
     if on_hbase:
         routes |= {
             "one row": route("/base/row?ip=IP", '"adId"'),
             "unbilled click": route("/v1/clicks", "unbillable", CLICK[:-1] + ', "bill": false}'),
             "textbook click": route("/base/click", '"stored"', CLICK),
-            "billed click": billed,
             "billed on one ad": billed._replace(body=CLICK.replace("AD", "ad0")),
         }
-    else:
-        routes |= {"empty": route("/base/empty", "ok"), "billed click": billed}
     return {f"{size} {name}": each for name, each in routes.items()}
 
 
@@ -85,10 +96,10 @@ def against_scans(size: str, push: Route) -> None:
     time.sleep(10)
 
 
-def measure(servers: dict[str, Server], on_hbase: bool) -> None:
+def measure(servers: dict[str, Server], apps: dict[str, App], on_hbase: bool) -> None:
     routes = {}
     for size, server in servers.items():
-        routes |= routes_of(server, size, on_hbase)
+        routes |= routes_of(server, apps[size], size, on_hbase)
     for baselines in BASELINES[on_hbase]:
         names = dict.fromkeys([*baselines, *baselines.values()])
         results = compare({key: routes[key] for key in map(" ".join, product(servers, names))})
@@ -123,7 +134,10 @@ def main(folder: Path, on_hbase: bool, sizes: list[str]) -> None:
             size: stack.enter_context(serving(env, folder / f"{size}.log"))
             for size, env in envs.items()
         }
-        measure(servers, on_hbase)
+        apps = {size: App(read_settings(env)) for size, env in envs.items()}
+        for app in apps.values():
+            app.follower.catch_up()
+        measure(servers, apps, on_hbase)
 
 
 if __name__ == "__main__":

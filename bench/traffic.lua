@@ -1,5 +1,6 @@
 -- Skewed traffic for wrk. Arguments: path, JSON body or "-", text each answer must hold,
 -- visitors, ads, seed. IP and AD in the path and the body are drawn anew for each request.
+-- A path of @FILE opens that file's paths in turn. The pixels that an answer names are loaded next.
 local threads = {}
 
 function setup(thread)
@@ -8,8 +9,9 @@ end
 
 function init(args)
   path, body, expected = args[1], args[2], args[3]
-  visitors, ads, wrong = tonumber(args[4]), tonumber(args[5]), 0
+  visitors, ads, wrong, pixels = tonumber(args[4]), tonumber(args[5]), 0, {}
   math.randomseed(tonumber(args[6]))
+  listed = path:sub(1, 1) == "@" and io.open(path:sub(2))
 end
 
 local function fill(text)
@@ -19,12 +21,18 @@ local function fill(text)
 end
 
 function request()
+  if listed then return wrk.format("GET", listed:read() or "/no-more-links") end
+  if pixels[1] then return wrk.format("GET", table.remove(pixels)) end
   if body == "-" then return wrk.format("GET", fill(path)) end
   return wrk.format("POST", path, nil, fill(body))
 end
 
 function response(status, headers, text)
-  if status >= 300 or not text:find(expected, 1, true) then wrong = wrong + 1 end
+  local is_pixel = text:sub(1, 3) == "GIF"
+  if status >= 300 or not (is_pixel or text:find(expected, 1, true)) then wrong = wrong + 1 end
+  for pixel in text:gmatch('"impressionUrl":"http://[^/]*([^"]*)') do
+    table.insert(pixels, pixel)
+  end
 end
 
 function done(summary, latency)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,7 @@ class Analysis:
             core.rollups.events, core.rollups, core.catalogue, core.clock, core.settings.currency
         )
         self.leading_ads = delivery.leading_ads
-        self.reports: dict[str, Callable[[ReportQuery], Report]] = {
+        reports: dict[str, Callable[[ReportQuery], Report]] = {
             "delivery": self._delivery,
             "charges": delivery.charges,
             "search-terms": delivery.search_terms,
@@ -50,6 +51,7 @@ class Analysis:
             "forecast": self._forecast,
             "fill": self._fill,
         }
+        self.reports = {name: partial(self._current, make) for name, make in reports.items()}
 
     def session(self) -> "QuerySession":
         from adtarget.offline.batch.archive import Archive
@@ -124,12 +126,16 @@ class Analysis:
     def warn_of_trouble(self) -> None:
         """What the publisher should know, whichever figures they are reading."""
         warn_of_click_jumps(self._core.figures)
-        for path in self._core.spool.set_aside():
-            warn(f"{path} held an event from a tracking link, and could not be read")
+        for path in self._core.journal.set_aside():
+            warn(f"{path} holds events from tracking links that could not be read")
 
     @property
     def _archive_folder(self) -> Path:
         return (self._core.settings.build_folder or self._core.settings.home / "build") / "archive"
+
+    def _current(self, make: Callable[[ReportQuery], Report], query: ReportQuery) -> Report:
+        self._core.store_journal()
+        return make(query)
 
     def _delivery(self, query: ReportQuery) -> Report:
         # A merchant's key always names its merchant, and must not learn of the others.

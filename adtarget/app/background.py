@@ -89,7 +89,7 @@ class BackgroundJobs:
         for name, work, pause, share in (
             ("looking for shell edits", core.editor.announce_shell_edits, 2, 0.005),
             ("syncing to disk", core.store.flush, 0.5, 1),
-            ("draining the spool", core.link_recorder.drain, 0.5, 1),
+            ("storing the journal", self._store_journal, 0.05, 1),
             ("sweeping", core.sweep.run, 10, 0.2),
             ("looking for jumps in clicks", partial(warn_of_click_jumps, core.figures), 60, 1),
             ("folding click counts", core.tallies.fold, 300, 0.01),
@@ -103,6 +103,11 @@ class BackgroundJobs:
             self._core.check_tables()
             self._core.follower.check_in()
         self._core.follower.poll()
+
+    def _store_journal(self) -> None:
+        self._core.link_recorder.drain()
+        while self._core.journal.is_behind():
+            self._core.link_recorder.drain()
 
     def _learn_traffic(self) -> None:
         if self._core.follower.loaded:

@@ -83,6 +83,7 @@ from adtarget.storage.tables.users import Users
 from adtarget.tracking.conversions.attributor import Attributor
 from adtarget.tracking.conversions.order_writer import OrderWriter
 from adtarget.tracking.enricher import EventEnricher
+from adtarget.tracking.journal import Journal
 from adtarget.tracking.link_recorder import LinkRecorder
 from adtarget.tracking.links import Links
 from adtarget.tracking.offers import OfferMaker
@@ -93,7 +94,6 @@ from adtarget.tracking.sketches.interest import InterestFilter
 from adtarget.tracking.sketches.interrupted import InterruptedEvents
 from adtarget.tracking.sketches.live import LiveFigures
 from adtarget.tracking.sketches.waits import EventPairer
-from adtarget.tracking.spool import Spool
 from adtarget.tracking.sweep import Sweep
 from adtarget.tracking.traffic.history import TrafficHistory
 from adtarget.tracking.traffic.recorder import TrafficRecorder
@@ -257,7 +257,7 @@ class Core:
             self.ledger, marks, self.enricher, self.histories, self.biller, self.attributor
         )
         self.links = Links(self.secrets)
-        self.spool = Spool(settings.home / "spool")
+        self.journal = Journal(settings.home / "spool")
         undeclared = UndeclaredPlacements(Meta(store, "undeclared"))
         self.link_recorder = LinkRecorder(
             self.recorder,
@@ -265,7 +265,7 @@ class Core:
             PaceFilter(self._paces, settings.visitor_pace, settings.network_pace),
             ReopenedLinks(self._paces, settings.stored_repeats),
             undeclared,
-            self.spool,
+            self.journal,
             self.follower.store_is_slow,
         )
 
@@ -310,6 +310,13 @@ class Core:
             layout.verify(self.store)
         else:
             layout.create_missing(self.store)
+
+    def store_journal(self) -> None:
+        """Before the ledger is read, so that it has all that this machine has acknowledged."""
+        if not self.journal.is_empty():
+            self.follower.catch_up()
+            self.link_recorder.drain()
+            self.campaign_spend.sync()
 
     def prune_counts(self) -> None:
         """Remove what the rules for invalid traffic counted over a day ago."""

@@ -3,9 +3,10 @@
 A duplicate runs the later steps too, which is how a retry finishes a half-done write.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from secrets import token_hex
 
 from adtarget.billing.biller import Biller
@@ -16,7 +17,7 @@ from adtarget.domain.events import Event, IncomingEvent
 from adtarget.domain.stored_event import StoredEvent
 from adtarget.domain.times import Clock
 from adtarget.storage.stores.base import Store
-from adtarget.storage.tables.ledger import Ledger
+from adtarget.storage.tables.ledger import Entry, Ledger
 from adtarget.storage.tables.sweep_marks import SweepMarks
 from adtarget.tracking.conversions.attributor import Attributor
 from adtarget.tracking.enricher import EventEnricher
@@ -46,19 +47,22 @@ class Recorder:
         return self.record_enriched([self.enricher.receive(event) for event in events])
 
     def record_enriched(self, batch: Sequence[IncomingEvent]) -> list[StoredEvent]:
-        events = [incoming.event for incoming in batch]
+        return self._record(batch, self._append_each)
+
+    def record_pixels(self, batch: Sequence[IncomingEvent]) -> list[StoredEvent]:
+        """Many in a few calls, for events whose sender is not told which of them were new."""
+        return self._record(batch, partial(self.ledger.append_together, redact=self.erasures.event))
+
+    def _record(
+        self, batch: Sequence[IncomingEvent], append: Callable[[list[Entry]], list[StoredEvent]]
+    ) -> list[StoredEvent]:
         todays = self._todays_deals([one.event for one in batch if not one.deal])
-        stamps = [token_hex(4) for _ in batch]
-
-        def append(n: int) -> StoredEvent:
-            deal = batch[n].deal or _deal_of(events[n], todays)
-            return self.ledger.append_live(events[n], deal, self.erasures.event, stamps[n])
-
-        self.ledger.marks.mark(event.time for event in events)
-        self.marks.mark(event.time for event in events)
+        entries = [Entry(i.event, i.deal or _deal_of(i.event, todays), token_hex(4)) for i in batch]
+        self.ledger.marks.mark(one.event.time for one in batch)
+        self.marks.mark(one.event.time for one in batch)
         try:
             with self.store.grouped():
-                stored = self.store.each(append, range(len(batch)))
+                stored = append(entries)
                 # A retry finds its event at the time of the first try.
                 self.ledger.marks.mark(one.event.time for one in stored if not one.new)
                 self.histories.remember(stored)
@@ -67,13 +71,21 @@ class Recorder:
                 stored = [self.biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
                 self.attributor.attribute(stored)
         except Problem:
-            self.collector.note_interrupted(zip(events, stamps, strict=True))
+            self.collector.note_interrupted((entry.event, entry.stamp) for entry in entries)
             raise
         self.collector.note(stored)
         return stored
 
-    def count_only(self, incoming: IncomingEvent, reason: str) -> None:
-        """Add an unbilled event to the one row of its ad, reason and day, with no visitor."""
+    def _append_each(self, entries: list[Entry]) -> list[StoredEvent]:
+        def append(entry: Entry) -> StoredEvent:
+            return self.ledger.append_live(
+                entry.event, entry.deal, self.erasures.event, entry.stamp
+            )
+
+        return self.store.each(append, entries)
+
+    def count_only(self, incoming: IncomingEvent, reason: str, count: int = 1) -> None:
+        """Add unbilled events to the one row of their ad, reason and day, with no visitor."""
         event = incoming.event
         deal = incoming.deal or _deal_of(event, self._todays_deals([event]))
         placement = None if deal and deal.undeclared else event.placement
@@ -85,9 +97,9 @@ class Recorder:
             stored = self.ledger.find(row) or self.ledger.append_live(
                 row, deal, self.erasures.event, token_hex(4)
             )
-            if not stored.new:
-                self.ledger.count_again(stored.key)
-        self.collector.note([stored._replace(new=True, event=row.replace(time=event.time))])
+            if more := count - stored.new:
+                self.ledger.count_again(stored.key, more)
+        self.collector.note([stored._replace(new=True, event=row.replace(time=event.time))] * count)
 
     def replay(self, events: Sequence[Event]) -> list[StoredEvent]:
         """Record events from a file, which bills no one."""

@@ -36,9 +36,9 @@ def _gauge(name: str, about: str, value: float) -> GaugeMetricFamily:
 
 def _of_this_machine() -> Iterator[GaugeMetricFamily]:
     yield _gauge("ads", "Ads in the catalogue.", len(app.catalogue))
-    waiting = len(app.spool.files())
+    waiting = app.journal.waiting()
     yield _gauge("waiting_events", "Events from tracking links, waiting on disk.", waiting)
-    yield _gauge("waiting_events_limit", "The most that can wait.", limits.SPOOLED_EVENTS)
+    yield _gauge("waiting_events_limit", "The most that can wait.", limits.JOURNAL_EVENTS)
     if snapshot := app.current.snapshot:
         age = (app.clock.now() - snapshot.created) / times.SECOND
         yield _gauge("snapshot_age_seconds", "The age of the snapshot in use.", age)

@@ -12,7 +12,7 @@ class LateClickFilter:
     hours: float
 
     def refusal(self, incoming: IncomingEvent, stored: StoredEvent) -> str | None:
-        # A link's click is dated by our own clock. It is late only when it waited in the spool.
+        # A link's click is dated by our own clock. It is late only when it waited in the journal.
         is_late = stored.arrived - stored.event.time > self.hours * times.HOUR
         return "expired" if is_late and not stored.event.pushed else None
 

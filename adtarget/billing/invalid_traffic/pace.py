@@ -9,8 +9,10 @@ _BUSY_MINUTES_A_DAY = 30
 
 class PaceFilter:
     def __init__(self, paces: Paces, visitor_a_minute: int, network_a_minute: int) -> None:
+        # Most visitors load a few pixels and leave, and counting those would cost more than
+        # storing them.
         self._visitors, self._networks = (
-            RateLimit(paces, a_minute, a_minute * _BUSY_MINUTES_A_DAY)
+            RateLimit(paces, a_minute, a_minute * _BUSY_MINUTES_A_DAY, uncounted=a_minute // 20)
             for a_minute in (visitor_a_minute, network_a_minute)
         )
 

@@ -12,10 +12,15 @@ from adtarget.domain import times
 from adtarget.storage.tables.paces import Pace, Paces
 
 _MINUTES_A_DAY = times.DAY // times.MINUTE
+_MOST_REMEMBERED = 50_000
 
 
 class RateLimit:
-    def __init__(self, paces: Paces, a_minute: int, a_day: int) -> None:
+    def __init__(self, paces: Paces, a_minute: int, a_day: int, uncounted: int = 0) -> None:
+        """Each worker also allows a name so many `uncounted` turns an hour, without the store."""
+        self._uncounted = uncounted
+        self._uncounted_used: dict[str, int] = {}
+        self._hour = 0
         self._paces = paces
         self._a_minute, self._a_day = a_minute, a_day
         self._at_a_time = max(1, a_minute // 40)
@@ -26,6 +31,8 @@ class RateLimit:
     def take(self, name: str, time: int) -> bool:
         minute = time // times.MINUTE
         with self._lock:
+            if self._takes_uncounted(name, time // times.HOUR):
+                return True
             if self._spare.get(name):
                 self._spare[name] -= 1
                 return True
@@ -38,6 +45,14 @@ class RateLimit:
             else:
                 self._refused_in[name] = minute
         return turns > 0
+
+    def _takes_uncounted(self, name: str, hour: int) -> bool:
+        if hour > self._hour or len(self._uncounted_used) > _MOST_REMEMBERED:
+            self._hour, self._uncounted_used = max(hour, self._hour), {}
+        if (used := self._uncounted_used.get(name, 0)) >= self._uncounted:
+            return False
+        self._uncounted_used[name] = used + 1
+        return True
 
     def _take_from_store(self, name: str, minute: int) -> int:
         turns = 0

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -43,6 +43,13 @@ Redact = Callable[[Event], Event]
 """Removes an erased visitor from an event. The key is made before that, so it stays the same."""
 
 
+class Entry(NamedTuple):
+    event: Event
+    deal: Deal | None
+    stamp: str
+    """Names this attempt to store it."""
+
+
 def event_key(event: Event) -> bytes:
     identity = digest(event)
     return f"{identity[0]}:{_key_time(event.time)}:{identity}".encode()
@@ -80,6 +87,25 @@ class Ledger:
             raise StoreUnavailable("the ledger changed while an event was being stored")
         return stored._replace(new=stored.stamp == stamp)
 
+    def append_together(self, entries: Sequence[Entry], redact: Redact) -> list[StoredEvent]:
+        """Store live events that have ids, with one write for them all.
+
+        An id's alias gives all its copies one key, so each event is still stored once. But two
+        writers at the same moment may both be told that it is new.
+        """
+        now, keys = self._clock.now(), self._keys([entry.event for entry in entries])
+        held, stored = self.get(list(dict.fromkeys(keys))), []
+        cells: dict[bytes, dict[bytes, bytes]] = {}
+        for key, (given, deal, stamp) in zip(keys, entries, strict=True):
+            if is_new := key not in held:
+                event = redact(_at_key_time(given, key))
+                cells[key] = {LIVE: _encode(event, arrived=now, stamp=stamp)}
+                cells[key] |= {_DEAL: deal.encode()} if deal else {}
+                held[key] = StoredEvent(key, event, now, live=True, deal=deal, stamp=stamp)
+            stored.append(held[key]._replace(new=is_new))
+        self._store.put(EVENT, cells)
+        return stored
+
     def append_from_file(
         self, events: Sequence[Event], deals: Sequence[Deal | None], redact: Redact
     ) -> list[StoredEvent]:
@@ -101,9 +127,9 @@ class Ledger:
         self._store.each(lambda part: self._store.put(EVENT, {k: cells[k] for k in part}), parts)
         return [held[key]._replace(new=new) for key, new in zip(keys, are_new, strict=True)]
 
-    def count_again(self, key: bytes) -> None:
-        """Let a stored event stand for one more."""
-        change_json(self._store, EVENT, key, _COUNT, lambda count: (count or 1) + 1)
+    def count_again(self, key: bytes, more: int) -> None:
+        """Let a stored event stand for so many more."""
+        change_json(self._store, EVENT, key, _COUNT, lambda count: (count or 1) + more)
 
     def credit(self, click: bytes, order: str, earning: Earning) -> int:
         """Note what a click earned from an order. Returns how many conversions that added."""
@@ -229,12 +255,17 @@ def _encode(event: Event, **notes: Any) -> bytes:
 
 
 def _key_time(moment: int) -> str:
-    return f"{times.digits(moment)}{moment % 1000:03}"
+    return f"{_digits_of_second(moment // 1000)}{moment % 1000:03}"
+
+
+@lru_cache(256)
+def _digits_of_second(second: int) -> str:
+    return times.digits(second * 1000)
 
 
 def _at_key_time(event: Event, key: bytes) -> Event:
     """A retry may have another time than the first try, whose time is in the key. Use that."""
-    if not event.event_id:
+    if not event.event_id or key[2:19] == _key_time(event.time).encode():
         return event
     return event.replace(time=times.parse_time(key[2:16].decode(), UTC) + int(key[16:19]))
 

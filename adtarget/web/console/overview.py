@@ -24,7 +24,7 @@ _CHARTED_DAYS = 14
 
 @routes.get("")
 def overview() -> Response:
-    health = {"ads": len(app.catalogue), "waiting": len(app.spool.files())}
+    health = {"ads": len(app.catalogue), "waiting": app.journal.waiting()}
     try:
         if app.follower.store_is_slow():
             raise StoreUnavailable("the store is answering too slowly")
