@@ -17,7 +17,9 @@ class TrafficShape:
         """`by_hour` has the slots expected in each local hour of the week, from Monday 00:00."""
         self.is_learned = by_hour is not None
         self.by_hour = by_hour or (1,) * WEEK_HOURS
-        self._wall_minutes = lru_cache(4096)(clock.wall_minutes)
+        self._wall_minutes = clock.wall_minutes
+        # Every decision asks again about the start and the end of each campaign that it meets.
+        self._until = lru_cache(50_000)(self._sum_until)
         self._running_total = lru_cache(256)(self._add_up)
 
     def expected(self, start: int, end: int, hours: tuple[str, ...] = ()) -> float:
@@ -38,7 +40,7 @@ class TrafficShape:
         whole = self.expected(start, end, hours)
         return min(1.0, self.expected(start, now, hours) / whole) if whole else 1.0
 
-    def _until(self, moment: int, hours: tuple[str, ...]) -> float:
+    def _sum_until(self, moment: int, hours: tuple[str, ...]) -> float:
         totals = self._running_total(hours)
         weeks, minutes = divmod(self._wall_minutes(moment), WEEK_MINUTES)
         before, after = totals[int(minutes) : int(minutes) + 2].tolist()

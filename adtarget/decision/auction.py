@@ -26,9 +26,11 @@ class Auction:
         self._conversion_rates = conversion_rates
 
     def chance(self, ad: Ad, click_rate: float) -> float:
-        if ad.pricing == CPA:
+        if (pricing := ad.pricing) == CPC:
+            return click_rate
+        if pricing == CPA:
             return click_rate * self._conversion_rates.of(ad.campaign_id)
-        return {CPC: click_rate, CPM: 0.001}.get(ad.pricing, 0)
+        return 0.001 if pricing == CPM else 0
 
     def estimate(self, ad: Ad, bid: Decimal, click_rate: float) -> float:
         """About what its bid is worth, at a small part of the cost of working that out exactly."""

@@ -30,6 +30,8 @@ Key = tuple[str, str | None, Condition]
 Ranked = tuple[float, str]
 """A campaign's id after its sort key, which puts the one with the first claim on a slot first."""
 
+RIVALS = 10
+"""Beyond a slot's places, how many of the highest bidders compete. Their click rates differ."""
 _ANY: Condition = ("any",)
 _SHORT_LIST = 10
 """A list of up to this many is read whole, so its campaigns never wait for a review."""
@@ -69,8 +71,13 @@ class CampaignIndex:
         self._reviewing = threading.Lock()
         catalogue.watch(self._file)
 
-    def matching(self, priority: str, visit: Visit) -> Iterator[Campaign]:
-        """Those that are running, first claim first. Their targeting is still to be checked."""
+    def matching(
+        self, priority: str, visit: Visit, is_outbid: Callable[[Campaign], bool] | None = None
+    ) -> Iterator[Campaign]:
+        """Those that are running, first claim first. Their targeting is still to be checked.
+
+        Those that are outbid are passed over, and after a few of them the list ends.
+        """
         if not self._filed:
             return
         keys = product([priority], {None, visit.request.placement}, self._conditions_met(visit))
@@ -82,11 +89,14 @@ class CampaignIndex:
             if visit.request.explain:
                 # The others come too, so that the filters can say why they are out.
                 ranked = chain(ranked, *lists.values())
-        seen = set()
+        seen, outbid = set(), 0
         for _, campaign_id in ranked:
             if campaign_id not in seen and (filed := self._filed.get(campaign_id)):
                 seen.add(campaign_id)
-                if visit.request.explain or self._is_running(filed, visit):
+                if is_outbid and is_outbid(filed.campaign):
+                    if (outbid := outbid + 1) >= RIVALS:
+                        return
+                elif visit.request.explain or self._is_running(filed, visit):
                     yield filed.campaign
 
     def stopped(self, visit: Visit) -> Collection[str]:

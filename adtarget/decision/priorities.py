@@ -1,6 +1,7 @@
 """Fills a slot in the order of priorities: sponsorship, guaranteed, auction, fallback and house."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from decimal import Decimal
 from functools import lru_cache, partial
 from heapq import merge
 from itertools import chain, count, islice
@@ -9,7 +10,7 @@ from random import Random
 from adtarget.billing.conversion_rates import ConversionRates
 from adtarget.catalogue.index import Catalogue
 from adtarget.decision import auction
-from adtarget.decision.campaign_index import CampaignIndex
+from adtarget.decision.campaign_index import RIVALS, CampaignIndex
 from adtarget.decision.campaign_rules import targeting_refusal
 from adtarget.decision.scoring import by_score
 from adtarget.decision.selection import EXPLAINED, Selection
@@ -22,8 +23,6 @@ from adtarget.domain.settings import Settings
 
 _PROPOSED_BIDS = 50
 """Beyond the slot's places, how many of the strategy's ads are in the auction."""
-_RIVAL_CAMPAIGNS = 10
-"""Beyond its places, how many merchants' highest bidders are. Their click rates differ."""
 _SPARE_ADS = 2
 """A campaign that pays by results enters so many more ads, so that the better ones win."""
 _ROUNDING = 1 - 1e-6
@@ -32,6 +31,29 @@ _SPONSORS = 20
 _SHUFFLED = 20
 # Multiples of this spread evenly between 0 and 1, so a share is met closely over few slots.
 _GOLDEN_RATIO = 0.6180339887498949
+
+
+class _CertainBids:
+    """Bids by the thousand, whose worth depends on no click rate."""
+
+    def __init__(self, places: int) -> None:
+        self._places = places
+        self._by_merchant: dict[str, Decimal] = {}
+        self._least = Decimal(0)
+
+    def add(self, campaign: Campaign) -> None:
+        if price := _certain_price(campaign):
+            self._by_merchant.setdefault(campaign.merchant, price)
+            # These merchants could fill the slot, and set its last price.
+            if len(prices := sorted(self._by_merchant.values(), reverse=True)) > self._places:
+                self._least = prices[self._places]
+
+    def outbid(self, campaign: Campaign) -> bool:
+        return (price := _certain_price(campaign)) is not None and price < self._least
+
+
+def _certain_price(campaign: Campaign) -> Decimal | None:
+    return campaign.price if campaign.pricing == CPM and not campaign.keywords else None
 
 
 class Priorities:
@@ -147,11 +169,14 @@ class Priorities:
 
     def _bought(self, slot: Selection) -> list[Candidate]:
         """The ads of the highest bidders that compete whatever the strategy proposes."""
-        wanted = slot.places_left + _RIVAL_CAMPAIGNS
+        wanted = slot.places_left + RIVALS
         found: list[Candidate] = []
         merchants = set()
-        for campaign, ads in islice(self._campaigns(slot, AUCTION), EXPLAINED):
+        certain = _CertainBids(slot.places_left)
+        is_outbid = None if slot.visit.request.explain else certain.outbid
+        for campaign, ads in islice(self._campaigns(slot, AUCTION, is_outbid), EXPLAINED):
             found += ads
+            certain.add(campaign)
             merchants.add(campaign.merchant)
             # By merchant, since a second price is set by another merchant's bid.
             if len(merchants) >= wanted or len(found) >= wanted + _PROPOSED_BIDS:
@@ -178,11 +203,11 @@ class Priorities:
                 slot.drop(bid.candidate, lost_to)
 
     def _campaigns(
-        self, slot: Selection, priority: str
+        self, slot: Selection, priority: str, is_outbid: Callable[[Campaign], bool] | None = None
     ) -> Iterator[tuple[Campaign, list[Candidate]]]:
         """Those that want the slot, each with enough eligible ads to fill it."""
         visit = slot.visit
-        campaigns = self.index.matching(priority, visit)
+        campaigns = self.index.matching(priority, visit, is_outbid)
         if priority == HOUSE:
             first = list(islice(campaigns, _SHUFFLED))
             campaigns = chain(self._random.sample(first, len(first)), campaigns)

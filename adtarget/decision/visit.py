@@ -79,7 +79,9 @@ class Visit(Visitor):
 
     def bid_of(self, ad: Ad) -> Decimal:
         """Its own, unless the keyword that matched has one."""
-        keyword = self.keyword_of(ad) if ad.campaign and ad.priority != HOUSE else None
+        if not (ad.campaign and ad.campaign.keywords) or ad.priority == HOUSE:
+            return ad.bid
+        keyword = self.keyword_of(ad)
         return ad.bid if keyword is None or keyword.price is None else keyword.price
 
     def click_rates_of(self, ads: Sequence[Ad]) -> list[float]:

@@ -3,6 +3,7 @@
 import re
 import socket
 from collections.abc import Sequence
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
 from adtarget.domain import values
@@ -12,6 +13,7 @@ USER_PREFIX = "user:"
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d{1,5})?|([\d.]+):\d{1,5}")
 
 
+@lru_cache(1024)
 def host(written: str) -> IPv4Address | IPv6Address:
     """The address in text that may carry a port."""
     if match := _WITH_PORT.fullmatch(written):
@@ -44,7 +46,9 @@ def is_masked(written: str) -> bool:
 
 def network_of(key: str) -> str:
     """The /24 of an IPv4 visitor, or the /48 of an IPv6 one: about what one customer can rent."""
-    return str(ip_network(f"{key.partition('/')[0]}/{48 if ':' in key else 24}", strict=False))
+    if ":" not in key:
+        return f"{key.rpartition('.')[0]}.0/24"
+    return str(ip_network(f"{key.partition('/')[0]}/48", strict=False))
 
 
 def client(

@@ -5,9 +5,10 @@ import secrets
 from collections.abc import Mapping
 from functools import lru_cache
 from hashlib import sha256
+from hmac import compare_digest
 
 import orjson
-from itsdangerous import BadData, Signer, base64_decode, base64_encode
+from itsdangerous import Signer, base64_decode, base64_encode
 
 from adtarget.billing.invalid_traffic.crawlers import flag_for
 from adtarget.domain import times
@@ -114,13 +115,10 @@ class Links:
 
     def offer(self, written: str) -> Offer | None:
         token = found[0] if (found := _TOKEN.match(written)) else ""
-        try:
-            payload = _signer(self._secrets.signing).unsign(token)
-        except BadData:
-            return None
+        payload = token.encode().partition(b".")[0]
         # Base64 has several spellings of one signature. Only the one that was issued counts.
-        is_exact = _signer(self._secrets.signing).sign(payload) == token.encode()
-        return _decode(base64_decode(payload)) if is_exact else None
+        is_ours = compare_digest(_signer(self._secrets.signing).sign(payload), token.encode())
+        return _decode(base64_decode(payload)) if is_ours else None
 
 
 def _decode(payload: bytes) -> Offer:

@@ -60,16 +60,20 @@ class Recorder:
         entries = [Entry(i.event, i.deal or _deal_of(i.event, todays), token_hex(4)) for i in batch]
         self.ledger.marks.mark(one.event.time for one in batch)
         self.marks.mark(one.event.time for one in batch)
+
+        def store() -> list[StoredEvent]:
+            stored = append(entries)
+            # A retry finds its event at the time of the first try.
+            self.ledger.marks.mark(one.event.time for one in stored if not one.new)
+            self.histories.remember(stored)
+            self.histories.count_impressions(stored)
+            # In order, so that of two clicks in a batch it is the later that is the repeat.
+            stored = [self.biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
+            self.attributor.attribute(stored)
+            return stored
+
         try:
-            with self.store.grouped():
-                stored = append(entries)
-                # A retry finds its event at the time of the first try.
-                self.ledger.marks.mark(one.event.time for one in stored if not one.new)
-                self.histories.remember(stored)
-                self.histories.count_impressions(stored)
-                # In order, so that of two clicks in a batch it is the later that is the repeat.
-                stored = [self.biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
-                self.attributor.attribute(stored)
+            stored = self.store.shared(store)
         except Problem:
             self.collector.note_interrupted((entry.event, entry.stamp) for entry in entries)
             raise

@@ -67,6 +67,9 @@ class Store(Protocol):
     def grouped(self) -> AbstractContextManager[None]:
         """A hint that the calls within belong together. Nothing may rely on it for atomicity."""
 
+    def shared(self, work: Callable[[], R]) -> R:
+        """As in `grouped`, and together with other threads' work where that is faster."""
+
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Do work that calls the store for each item, in parallel where that is faster."""
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cache, partial
 
 import happybase
 from Hbase_thrift import Mutation  # Importing happybase is what creates this module.
@@ -13,11 +13,13 @@ from adtarget.domain.errors import Problem
 from adtarget.domain.settings import HBaseAddress
 from adtarget.storage.stores import batches
 from adtarget.storage.stores.base import SCAN_PAGE, Changes, R, Row, T, scan_in_pages
+from adtarget.storage.stores.sharing import SharedCall
 from adtarget.storage.stores.thrift import TIMEOUT_SECONDS, Pool, Refused
 
 _FAMILY = {"max_versions": 1, "bloom_filter_type": "ROW", "block_cache_enabled": True}
 _BULK_SECONDS = 60.0
 _BULK_ROWS = 20
+_SHARED_ROWS = 3
 _CONNECTIONS = 4
 
 
@@ -25,6 +27,8 @@ class HBaseStore:
     def __init__(self, address: HBaseAddress) -> None:
         self._address = address
         self._pool = Pool(address)
+        self._shared_get = cache(lambda table: SharedCall(partial(self._get_for_all, table)))
+        self._shared_put = cache(lambda table: SharedCall(partial(self._put_for_all, table)))
 
     def __str__(self) -> str:
         return str(self._address)
@@ -65,6 +69,15 @@ class HBaseStore:
     def get(
         self, table: str, keys: Collection[bytes], timeout: float | None = None
     ) -> dict[bytes, Row]:
+        if timeout is None and 0 < len(keys) <= _SHARED_ROWS:
+            return self._shared_get(table)(keys)
+        return self._get(table, keys, timeout)
+
+    def _get_for_all(self, table: str, each: Sequence[Collection[bytes]]) -> list[dict[bytes, Row]]:
+        rows = self._get(table, {key for keys in each for key in keys}, TIMEOUT_SECONDS)
+        return [{key: dict(rows[key]) for key in keys if key in rows} for keys in each]
+
+    def _get(self, table: str, keys: Collection[bytes], timeout: float | None) -> dict[bytes, Row]:
         def fetch(some: Sequence[bytes], connection: happybase.Connection) -> dict[bytes, Row]:
             return dict(connection.table(table).rows(list(some), include_timestamp=True))
 
@@ -94,6 +107,19 @@ class HBaseStore:
         return scan_in_pages(page, start)
 
     def put(self, table: str, changes: Changes, timestamp: int | None = None) -> None:
+        if timestamp is None and 0 < len(changes) <= _SHARED_ROWS:
+            self._shared_put(table)(changes)
+        else:
+            self._put(table, changes, timestamp)
+
+    def _put_for_all(self, table: str, each: Sequence[Changes]) -> list[None]:
+        merged: dict[bytes, dict[bytes, bytes]] = {}
+        for key, cells in (row for changes in each for row in changes.items()):
+            merged.setdefault(key, {}).update(cells)
+        self._put(table, merged, None)
+        return [None] * len(each)
+
+    def _put(self, table: str, changes: Changes, timestamp: int | None) -> None:
         def send(rows: batches.Rows, connection: happybase.Connection) -> None:
             with connection.table(table).batch(timestamp, transaction=True) as batch:
                 for key, cells in rows:
@@ -141,6 +167,10 @@ class HBaseStore:
 
     def grouped(self) -> AbstractContextManager[None]:
         return nullcontext()
+
+    def shared(self, work: Callable[[], R]) -> R:
+        """Here it is the small gets and puts that are shared, whoever makes them."""
+        return work()
 
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         if len(items) <= 2:

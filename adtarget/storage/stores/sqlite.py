@@ -6,9 +6,12 @@ corrupt the file: https://sqlite.org/wal.html#walresetbug
 """
 
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from functools import cache
+from contextvars import copy_context
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -26,8 +29,10 @@ from adtarget.storage.stores.base import (
     T,
     scan_in_pages,
 )
+from adtarget.storage.stores.sharing import SharedCall
 
 _LOCK_SECONDS = 30
+_POLL_SECONDS = 0.002
 _CHECKPOINT_WAIT_SECONDS = 0.05
 _KEYS_PER_QUERY = 500
 _LOG_PAGES = 24_000
@@ -39,6 +44,7 @@ class SQLiteStore:
         self._local = threading.local()
         # A writer that waits in SQLite sleeps and polls. Waiting on this lock wakes it at once.
         self._writing = threading.Lock()
+        self._shared_transaction = SharedCall(self._in_one_transaction)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Switching to WAL fails at once if another process is doing so, hence the file lock.
         with FileLock(path.with_suffix(".lock")), self._errors_as_unavailable():
@@ -140,6 +146,13 @@ class SQLiteStore:
         """One transaction, which costs far less than one for each call."""
         return nullcontext() if self._db.in_transaction else self._transaction()
 
+    def shared(self, work: Callable[[], R]) -> R:
+        if self._db.in_transaction:
+            return work()
+        # Another thread may do the work, and must add its warnings to this request's.
+        result: R = self._shared_transaction(partial(copy_context().run, work)).result()
+        return result
+
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         return [work(item) for item in items]
 
@@ -157,6 +170,19 @@ class SQLiteStore:
     def close(self) -> None:
         if db := self._local.__dict__.pop("db", None):
             db.close()
+
+    def _in_one_transaction(self, works: Sequence[Callable[[], Any]]) -> list[Future[Any]]:
+        """Work that fails for a reason of its own fails alone. What it wrote stays, as in HBase."""
+        results: list[Future[Any]] = [Future() for _ in works]
+        with self._transaction():
+            for work, result in zip(works, results, strict=True):
+                try:
+                    result.set_result(work())
+                except StoreUnavailable:
+                    raise
+                except Exception as error:
+                    result.set_exception(error)
+        return results
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -178,7 +204,7 @@ class SQLiteStore:
         except AttributeError:
             with self._errors_as_unavailable():
                 db = apsw.Connection(str(self._path))
-                db.set_busy_timeout(_LOCK_SECONDS * 1000)
+                db.set_busy_handler(_wait_for_writer)
                 db.execute("PRAGMA synchronous = NORMAL")
                 # High, so that in a server `flush` checkpoints first and no request has to.
                 db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}").fetchall()
@@ -203,7 +229,13 @@ def _busy_timeout(db: apsw.Connection, seconds: float) -> Iterator[None]:
     try:
         yield
     finally:
-        db.set_busy_timeout(_LOCK_SECONDS * 1000)
+        db.set_busy_handler(_wait_for_writer)
+
+
+def _wait_for_writer(tries: int) -> bool:
+    """SQLite's own waits grow to 100 ms, and another worker then takes turn after turn."""
+    time.sleep(_POLL_SECONDS)
+    return tries < _LOCK_SECONDS / _POLL_SECONDS
 
 
 @cache

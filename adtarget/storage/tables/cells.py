@@ -33,7 +33,11 @@ def retry_conflicts(work: Callable[_P, _R]) -> Callable[_P, _R]:
 
     @wraps(work)
     def retried(*arguments: _P.args, **options: _P.kwargs) -> _R:
-        return _RETRYING.copy()(work, *arguments, **options)
+        try:
+            # Nearly every first try works, and tenacity costs as much as the try.
+            return work(*arguments, **options)
+        except Conflict:
+            return _RETRYING.copy()(work, *arguments, **options)
 
     return retried
 
