@@ -15,6 +15,7 @@ def test_no_event_is_lost_or_charged_twice_and_no_budget_is_passed(site, request
 
     assert not any(result["wrong"].values()), result
     assert any("unanswered" in answer for answer in result["answers"])
+    assert result["orders"] and result["closings"]
     assert result["adBudgetsSpent"] >= 3
     assert result["campaignBudgetsSpent"].keys() == {"cpc", "cpm"}
 

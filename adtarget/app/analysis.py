@@ -111,6 +111,7 @@ class Analysis:
 
     def delivered(self, campaigns: Sequence[Campaign]) -> list[Report]:
         """What each campaign has had so far. This never reads the ledger."""
+        self._core.store_journal()
         self._core.collector.save()
         accounts = self._core.campaign_accounts.get([campaign.id for campaign in campaigns])
         empty = self._core.campaign_accounts.empty

@@ -51,15 +51,19 @@ class StoreChecker:
     feed: ChangeFeed
     clock: times.Clock
 
-    def check(self, repair: bool) -> Findings:
-        findings = Findings()
+    def check(self, repair: bool, start: int = 0, stop: int | None = None) -> Findings:
+        """`start` and `stop` are local midnights. Between two, it reads only those days' events."""
+        findings, days = Findings(), None
+        if start or stop:
+            days = self.clock.day(start), self.clock.day(stop - 1) if stop else "9999"
         books = {
-            ("", TOPIC): Reconciliation(self.biller.ads),
-            ("campaign:", CAMPAIGN_SPEND): Reconciliation(self.biller.campaigns),
-            ("merchant:", CREDIT): Reconciliation(self.biller.credit.book),
+            ("", TOPIC): Reconciliation(self.biller.ads, days),
+            ("campaign:", CAMPAIGN_SPEND): Reconciliation(self.biller.campaigns, days),
         }
+        if not days:  # Credit is kept by the month.
+            books["merchant:", CREDIT] = Reconciliation(self.biller.credit.book)
         awaiting_purge = set()
-        events = self.ledger.scan()
+        events = self.ledger.scan(start, stop)
         while batch := list(islice(events, _BATCH)):
             findings.events += len(batch)
             findings.wrong_rows |= self._check_rows(batch, repair)
@@ -79,7 +83,7 @@ class StoreChecker:
             if (wrong := book.wrong(repair)) and repair:
                 self.feed.publish(topic, wrong)
             findings.wrong_accounts |= {prefix + name for name in wrong}
-        for _, history in self.users.scan():
+        for _, history in () if days else self.users.scan():
             findings.visitors += 1
             findings.typed += history.is_typed
         return findings

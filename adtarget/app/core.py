@@ -161,7 +161,9 @@ class Core:
         )
         self.credit = Credit(merchants, Meta(store, "credit:"), catalogue, self.feed, clock)
         self.invoices = Invoices(store)
-        self.invoicer = Invoicer(self.invoices, self.ledger, catalogue, settings, clock)
+        self.invoicer = Invoicer(
+            self.invoices, self.ledger, catalogue, settings, clock, self.store_journal
+        )
         self.offers = OfferMaker(self.campaign_spend)
 
         self.snapshots = SnapshotStore(settings.snapshots or str(settings.home / "snapshots"))

@@ -5,7 +5,7 @@ been invoiced. So whatever reaches the ledger after a closing is on the next inv
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from decimal import ROUND_HALF_UP, Decimal
@@ -43,12 +43,14 @@ class Invoicer:
     catalogue: Catalogue
     settings: Settings
     clock: times.Clock
+    store_journal: Callable[[], None]
 
     def close(self, month: str, dry_run: bool = False) -> list[Invoice]:
         """A month that is closed already gives the invoices that it has."""
         this_month = self.clock.day(self.clock.now())[:7]
         if month > this_month:
             raise Invalid("month", "has not begun", month)
+        self.store_journal()
         while True:
             closings = self.invoices.closings()
             if closing := next((one for one in closings if one.month == month), None):

@@ -13,8 +13,10 @@ from adtarget.domain.stored_event import StoredEvent
 class Reconciliation:
     """Create it before the scan of the ledger, and show it every event."""
 
-    def __init__(self, book: Book[Any]) -> None:
+    def __init__(self, book: Book[Any], days: tuple[str, str] | None = None) -> None:
+        """With a first and a last day, show it only their events. Totals are then not compared."""
         self._book = book
+        self._days = days
         self._empty: Account = book.accounts.empty
         self._before: dict[str, Account] = dict(book.accounts.scan())
         self._counted: dict[str, Account] = defaultdict(lambda: self._empty)
@@ -50,6 +52,8 @@ class Reconciliation:
             for day in held.plus(ZERO, counted.days).days
             if (gap := counted.days.get(day, ZERO) - held.days.get(day, ZERO))
         }
+        if self._days:
+            return any(self._days[0] <= day <= self._days[1] for day in days)
         impressions = _impressions(counted) - _impressions(held)
         if repair and (total or days or impressions):
             current, cell = accounts.read(owner)

@@ -1,5 +1,6 @@
 """Commands that work on the whole store."""
 
+from datetime import date
 from pathlib import Path
 
 import click
@@ -8,6 +9,7 @@ from adtarget.app import backup
 from adtarget.cli.context import json_option, open_app, print_figures, print_json
 from adtarget.domain import visitors
 from adtarget.domain.fields import parse_field
+from adtarget.reports.query import ReportQuery, parse_day
 from adtarget.storage.tables import layout
 
 _EXAMPLES = 10
@@ -15,17 +17,24 @@ _EXAMPLES = 10
 
 @click.command()
 @click.option("--repair", is_flag=True, help="Mend what differs, and purge what is erased.")
+@click.option("--from", "first_day", type=parse_day, metavar="DAY", help="Only from this day on.")
+@click.option("--to", "last_day", type=parse_day, metavar="DAY", help="Only up to this day.")
 @json_option
-def check(repair: bool, as_json: bool) -> None:
+def check(repair: bool, first_day: date | None, last_day: date | None, as_json: bool) -> None:
     """Compare rows and accounts with the ledger. Exits 1 if any differ, unless mended."""
+    is_partial = bool(first_day or last_day)
+    if repair and is_partial:
+        raise click.UsageError("--repair needs the whole ledger, to mend accounts' totals")
     app = open_app()
+    span = ReportQuery(first_day, last_day).span(app.clock)
+    app.store_journal()
     if repair:
         app.eraser.purge()
         app.prune_counts()
         app.rollups.discard()
         app.analysis.refresh_archive()
     app.analysis.warn_of_trouble()
-    found = app.checker.check(repair)
+    found = app.checker.check(repair, *span)
     examples = [*sorted(found.wrong_rows)[:_EXAMPLES], *sorted(found.wrong_accounts)[:_EXAMPLES]]
     figures = {
         "events": found.events,
@@ -35,6 +44,8 @@ def check(repair: bool, as_json: bool) -> None:
         "wrongRows": len(found.wrong_rows),
         "wrongAccounts": len(found.wrong_accounts),
     }
+    if is_partial:
+        del figures["visitors"], figures["typedByHand"]
     if as_json:
         print_json(figures | {"examples": examples, "clean": found.clean, "repaired": repair})
     else:
@@ -53,6 +64,7 @@ def export(folder: Path, visitor: str | None, as_json: bool) -> None:
     """Write everything stored into a new folder, as JSON Lines. What is erased is purged first."""
     key = visitor and parse_field("--visitor", visitors.visitor_key, visitor)
     app = open_app()
+    app.store_journal()
     app.eraser.purge()
     print_figures(backup.export(app.store, folder, key), as_json)
 

@@ -1,1 +1,1 @@
-"""Drives clicks and impressions through faults, and compares the answers with the store."""
+"""Drives events and a month's closing through faults, and compares the answers with the store."""

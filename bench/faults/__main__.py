@@ -13,17 +13,21 @@ from bench.harness import running_hbase
 from tests.support.site import Site
 
 
-def main(folder: Path, embedded: int = 20, on_hbase: int = 5) -> Iterator[dict]:
+def main(folder: Path, embedded: int = 20, on_hbase: int = 12) -> Iterator[dict]:
+    """The small disk holds the embedded store, or on HBase only the journals."""
     with small_disk(folder / "disk") as mounted:
         if not mounted:
             print("The disk is not filled: mounting a small one needs root.", file=sys.stderr)
         kinds = ["kill_worker", "kill_server", "kill_worker", *["fill_disk"] * mounted]
-        names = list(islice(cycle(kinds), embedded))
-        yield run(Site(folder / "disk").empty(), folder / "log", names, None, 600)
-    with running_hbase(folder) as hbase:
-        kinds = ["kill_worker", "kill_thrift", "kill_server", "freeze_hbase", "kill_hbase"]
-        names = list(islice(cycle(kinds), on_hbase))
-        yield run(Site(folder / "site", hbase.url).empty(), folder / "log", names, hbase, 200)
+        if embedded:
+            names = list(islice(cycle(kinds), embedded))
+            yield run(Site(folder / "disk").empty(), folder / "log", names, None, 100)
+        if on_hbase:
+            kinds += ["kill_thrift", "freeze_hbase", *kinds, "move_regions", "kill_hbase"]
+            names = list(islice(cycle(kinds), on_hbase))
+            with running_hbase(folder) as hbase:
+                site = Site(folder / "disk", hbase.url).empty()
+                yield run(site, folder / "log", names, hbase, 60, second=True)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from decimal import Decimal
 from tests.support.clients import Api
 
 ADS, SHARING_ADS = 20, 5
-PRICE, CPM = Decimal("0.25"), Decimal("2.50")
+PRICE, CPM, COMMISSION = Decimal("0.25"), Decimal("2.50"), Decimal(8)
 AD_BUDGETS = {f"ad{n}": PRICE * 2**n for n in range(12)}
 
 
@@ -13,6 +13,7 @@ def create_ads(api: Api) -> None:
     for n in range(ADS):
         budget = AD_BUDGETS.get(f"ad{n}")
         api.ad(f"ad{n}", f"hy{n % 4}", str(PRICE), budget=budget and str(budget))
+    api.campaign("club", "Club", pricing="cpa", price=str(COMMISSION))
 
 
 def create_campaigns(api: Api, fault: int, charges: int) -> None:

@@ -1,8 +1,9 @@
-"""The faults: kills, freezes and a full disk, on a server that this starts."""
+"""The faults: kills, freezes, moved regions and a full disk, on servers that this starts."""
 
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,18 +14,51 @@ from bench.harness import workers_of
 from tests.support.processes import HBase, Server
 from tests.support.site import Site
 
+_SHUFFLE_REGIONS = """
+connections = org.apache.hadoop.hbase.client.ConnectionFactory
+admin = connections.createConnection(org.apache.hadoop.hbase.HBaseConfiguration.create).getAdmin
+%w[EVENT ACCOUNT USER].each do |name|
+  table = org.apache.hadoop.hbase.TableName.valueOf(name)
+  admin.flush(table)
+  admin.getRegions(table).to_a.last(2).each do |region|
+    admin.unassign(region.getRegionName)
+    admin.assign(region.getRegionName)
+  end
+  # Any key will do that lies among the rows and is no region's edge yet.
+  edge = {"EVENT" => "%x:" % rand(16), "ACCOUNT" => "guard:", "USER" => "10."}[name]
+  regions = admin.getRegions(table).size
+  admin.split(table, "#{edge}#{rand(1000)}".to_java_bytes) rescue puts "#{name} was not split"
+  puts "#{name} had #{regions} regions"
+end
+"""
+
 
 class Faults:
-    def __init__(self, site: Site, log: Path, hbase: HBase | None = None) -> None:
+    def __init__(
+        self, site: Site, log: Path, hbase: HBase | None = None, second: bool = False
+    ) -> None:
+        """A `second` instance has a home of its own, and a clock that is a minute fast."""
         self._site, self._log, self._hbase, self._random = site, log, hbase, Random(1)
-        self.server = Server(site.env, log).wait()
+        self.homes = [site.folder / "home", site.folder / "second"][: 1 + second]
+        self.servers = [self._start(n) for n in range(len(self.homes))]
+
+    def _start(self, n: int, port: int | None = None) -> Server:
+        env = self._site.env | {"ADTARGET_HOME": self.homes[n]}
+        program = [sys.executable, "-m", "bench.faults.fast_clock"] if n else None
+        return Server(env, self._log, port=port, program=program).wait()
 
     def kill_worker(self) -> None:
-        os.kill(self._random.choice(workers_of(self.server)), signal.SIGKILL)
+        workers = [pid for server in self.servers for pid in workers_of(server)]
+        os.kill(self._random.choice(workers), signal.SIGKILL)
 
     def kill_server(self) -> None:
-        self.server.kill()
-        self.server = Server(self._site.env, self._log, port=self.server.port).wait()
+        n = self._random.randrange(len(self.servers))
+        self.servers[n].kill()
+        self.servers[n] = self._start(n, self.servers[n].port)
+
+    def move_regions(self) -> None:
+        """With one region server, a region moves by closing and opening again. Then it splits."""
+        print(self._hbase.run("shell", script=_SHUFFLE_REGIONS)[-300:], file=sys.stderr)
 
     def kill_thrift(self) -> None:
         self._hbase.signal("thrift", signal.SIGKILL)

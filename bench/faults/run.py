@@ -3,29 +3,40 @@
 from collections import Counter
 from pathlib import Path
 
+from adtarget.tracking.journal import Journal
 from bench.faults import budgets
 from bench.faults.comparison import compare
 from bench.faults.injector import Faults
 from bench.faults.traffic import CLIENTS, Traffic
-from tests.support.processes import HBase
+from tests.support.processes import HBase, eventually
 from tests.support.site import Site
 
 
-def run(site: Site, log: Path, names: list[str], hbase: HBase | None, between: int) -> dict:
-    """Each fault comes after `between` events, as its two campaigns are about to run out."""
+def run(
+    site: Site, log: Path, names: list[str], hbase: HBase | None, between: int, second: bool = False
+) -> dict:
+    """Each fault comes after `between` events, as its two campaigns are about to run out.
+
+    From halfway on, the month is closed, and closed again, as faults begin.
+    """
     budgets.create_ads(site.api)
     for number in range(len(names)):
         budgets.create_campaigns(site.api, number, charges=between // 4 + CLIENTS // 2)
-    faults = Faults(site, log, hbase)
-    traffic = Traffic(faults.server.port)
+    faults = Faults(site, log, hbase, second)
+    traffic = Traffic([server.port for server in faults.servers])
     try:
         for number, name in enumerate(names):
             traffic.fault = number
             traffic.wait_for(between)
+            if number >= len(names) // 2 and number % (1 + len(names) // 20) == 0:
+                traffic.close_month()
             getattr(faults, name)()
             traffic.wait_for(between // 2)
+        traffic.stop()
+        eventually(lambda: all(Journal(home / "spool").is_empty() for home in faults.homes), 120)
     finally:
         traffic.stop()
-        faults.server.kill()
+        for server in faults.servers:
+            server.kill()
     counts = {"faults": dict(Counter(names)), "answers": dict(traffic.answers)}
-    return counts | compare(site, traffic.billed, traffic.shown)
+    return counts | compare(site, traffic.billed, traffic.shown, traffic.orders, traffic.closings)

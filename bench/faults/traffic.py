@@ -4,8 +4,10 @@ import json
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from http.client import HTTPConnection, HTTPException
 from itertools import count
+from random import choice, random
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -19,17 +21,23 @@ _HEADERS = {"Authorization": f"Bearer {KEY}", "User-Agent": BROWSER}
 
 
 class Traffic:
-    """Of four events, two are clicks on plain ads, and one is for each of two campaigns."""
+    """Of four events, two are clicks on plain ads, and one is for each of two campaigns.
 
-    def __init__(self, port: int) -> None:
+    Now and then a visitor orders. Each try goes to any of the instances.
+    """
+
+    def __init__(self, ports: Sequence[int]) -> None:
         self.billed: dict[str, bool] = {}
         """By `eventId`, for each click that was acknowledged."""
         self.shown: set[str] = set()
         """The `userId` of each impression that was acknowledged. Each has its own."""
+        self.orders: set[str] = set()
+        self.closings: list[Any] = []
+        """The invoices that each acknowledged closing of this month gave."""
         self.answers: Counter[str] = Counter()
         self.fault = 0
         """The number of the fault whose campaigns get the traffic."""
-        self._port, self._numbers, self._stopping = port, count(), False
+        self._ports, self._numbers, self._stopping = ports, count(), False
         self._deadline = time.monotonic() + MOST_SECONDS
         self._local = threading.local()
         self._threads = [threading.Thread(target=self._run, daemon=True) for _ in range(CLIENTS)]
@@ -40,13 +48,27 @@ class Traffic:
         goal = len(self.billed) + len(self.shown) + events
         eventually(lambda: len(self.billed) + len(self.shown) >= goal, 180)
 
+    def close_month(self) -> None:
+        """In the background, so that the next fault may fall in the middle of it."""
+
+        def close() -> None:
+            self._connect()
+            month = {"month": time.strftime("%Y-%m", time.gmtime())}
+            self.closings.append(self._post("closing", "/v1/invoices", month)["invoices"])
+
+        self._threads.append(thread := threading.Thread(target=close, daemon=True))
+        thread.start()
+
     def stop(self) -> None:
         self._stopping = True
         for thread in self._threads:
             thread.join(60)
 
+    def _connect(self) -> None:
+        self._local.connections = [HTTPConnection("127.0.0.1", p, timeout=60) for p in self._ports]
+
     def _run(self) -> None:
-        self._local.connection = HTTPConnection("127.0.0.1", self._port, timeout=60)
+        self._connect()
         while not self._stopping and (n := next(self._numbers)) < MOST_EVENTS:
             # Each visitor is in a network of their own.
             ip = generated.address(n * 7919 % 20_011 * 256 + 1)
@@ -56,6 +78,8 @@ class Traffic:
                 self._click(n, ip, f"shared{self.fault}-{n % SHARING_ADS}")
             else:
                 self._show({"ip": ip, "userId": f"v{n}"}, f"brand{self.fault}")
+            if n % 20 == 3:
+                self._order(n)
             if n % 10 == 1:
                 self._call("push", f"/v1/push?ip={ip}")
 
@@ -64,24 +88,38 @@ class Traffic:
         self.billed[click["eventId"]] = self._post("click", "/v1/clicks", click)["billed"]
 
     def _show(self, visitor: dict[str, str], brand: str) -> None:
-        """An offer is reported twice. With none the ad is shown anyway, to press on its budget."""
+        """Every other offer is posted as well as loaded. With no offer the ad is shown anyway, to
+        press on its budget."""
         slot = {"placement": brand, "candidates": [brand]}
         page = self._post("decision", "/v1/decisions", visitor | {"slots": [slot]})
         event = visitor | {"adId": brand, "eventId": visitor["userId"]}
         for ad in page["slots"][0]["ads"]:
-            self._call("pixel", urlsplit(ad["impressionUrl"]).path)
-            event = {"offerId": ad["offerId"]}
-        self._post("impression", "/v1/events", {"events": [event | {"type": "impression"}]})
+            self._send("pixel", urlsplit(ad["impressionUrl"]).path)
+            event = {"offerId": ad["offerId"]} if random() < 0.5 else {}
+        if event:
+            self._post("impression", "/v1/events", {"events": [event | {"type": "impression"}]})
         self.shown.add(visitor["userId"])
 
+    def _order(self, n: int) -> None:
+        """The shop dates both events, since the instances' clocks differ."""
+        buyer, now = {"userId": f"buyer{n}", "adId": "club"}, round(time.time())
+        click = buyer | {"eventId": f"club{n}", "time": now - 1}
+        self.billed[click["eventId"]] = self._post("click", "/v1/clicks", click)["billed"]
+        order = {"type": "purchase", "orderId": f"o{n}", "value": "20", "time": now}
+        self._post("order", "/v1/events", {"events": [buyer | order]})
+        self.orders.add(order["orderId"])
+
     def _post(self, name: str, path: str, body: dict[str, Any]) -> Any:
+        return json.loads(self._send(name, path, body))
+
+    def _send(self, name: str, path: str, body: dict[str, Any] | None = None) -> bytes:
         while (answer := self._call(name, path, body)) is None:
             assert time.monotonic() < self._deadline, f"no {name} was acknowledged in time"
             time.sleep(0.1)
-        return json.loads(answer)
+        return answer
 
     def _call(self, name: str, path: str, body: dict[str, Any] | None = None) -> bytes | None:
-        connection = self._local.connection
+        connection = choice(self._local.connections)
         try:
             sent = json.dumps(body).encode() if body else None
             connection.request("POST" if body else "GET", path, sent, _HEADERS)

@@ -41,9 +41,9 @@ def all_workers(check):
     eventually(lambda: all(check() for _ in range(20)))
 
 
-def await_spool(site):
+def await_journal(site):
     """A pixel waits there while the store is slow."""
-    eventually(lambda: not site.api.app.spool.files(), 120)
+    eventually(lambda: site.api.app.journal.is_empty(), 120)
 
 
 def fifty_clicks_spend_an_ads_budget(site, api):
@@ -83,7 +83,7 @@ def pixels_are_billed_once_within_the_budget(site, api, pixels):
     at_once(api.open, [ad["impressionUrl"] for ad in offers for _ in range(2)])
     at_once(api.open, [ad["clickUrl"] for ad in offers[:5]])
 
-    await_spool(site)
+    await_journal(site)
     row = api.delivered(by="campaignId")["brand"]
     assert (row["impressions"], Decimal(row["spend"])) == (pixels, budget)
     assert row["unbilledImpressions"] == {"budget": pixels - paid_for}
@@ -97,7 +97,7 @@ def a_client_that_shows_every_offer_uses_the_budget_exactly(site, api, paid_for)
         api.open(ad["impressionUrl"])
         shown += 1
 
-    await_spool(site)
+    await_journal(site)
     print(f"{shown} impressions were shown, and {paid_for} paid for")
     assert Decimal(delivered(api, "steady")["spend"]) == paid_for * Decimal("0.0025")
     # A worker hears of the others' offers five times a second.

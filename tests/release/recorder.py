@@ -71,7 +71,7 @@ class Recorder:
 
     def wait_for_spool(self):
         deadline = time.monotonic() + 30
-        while any(self.home.glob("spool/*.json")):
+        while any(self.home.glob("spool/*.json*")):
             assert time.monotonic() < deadline, "the spooled click was never stored"
             time.sleep(0.02)
 

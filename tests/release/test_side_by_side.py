@@ -115,7 +115,7 @@ def test_the_release_and_the_current_code_bill_each_click_once(versions, servers
 
     # A link's click is spooled if the store is slow, and stored a moment later.
     homes = [version.env["ADTARGET_HOME"] for version in versions]
-    eventually(lambda: not any(file for home in homes for file in home.glob("spool/*.json")))
+    eventually(lambda: not any(file for home in homes for file in home.glob("spool/*.json*")))
     with ThreadPoolExecutor(2) as both:
         for found in both.map(Version.check, versions):
             assert (found["clean"], found["events"]) == (True, 54 + 42)

@@ -40,6 +40,9 @@ class Faulty(Watched):
         # No transaction, so that the embedded store is left half-written as HBase would be.
         return nullcontext()
 
+    def shared(self, work):
+        return work()
+
     def fail_call(self, n):
         self.fail_at = len(self.calls) + n
 

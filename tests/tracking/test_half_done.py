@@ -5,7 +5,6 @@ import time
 
 import pytest
 
-from adtarget.domain import limits
 from adtarget.storage.stores.base import StoreUnavailable
 from tests.support.clock import Now
 from tests.support.stores import Faulty, Watched
@@ -75,36 +74,6 @@ def test_live_figures_that_could_not_be_saved_are_saved_later(site, call):
     assert (live["visitors"]["estimate"], live["rows"][0]["clicks"]) == (2, 2)
     assert live["secondsToClick"]["count"] == 1
     assert api.app.interest.has("2.2.2.2", "Furniture")[0]
-
-
-def spool_clicks(site, count):
-    api = site.worker(store=(store := Faulty(site.store)))
-    api.ad("sofa", url="https://shop.example/")
-    for n in range(count):
-        link = api.link(ip=f"10.0.0.{n}")
-        store.fail_call(1)
-        assert api.open(link).status == 302
-    return api
-
-
-@pytest.mark.parametrize("content", ["", "{", "7", "[]", '{"event": {"time": "x"}}', '[{"a": 1}]'])
-def test_an_unreadable_file_in_the_spool_is_set_aside_and_reported(site, cli, content):
-    api = spool_clicks(site, 2)
-    (site.folder / "home/spool/0-first.json").write_text(content)
-
-    api.app.link_recorder.drain()
-
-    assert api.delivered()["sofa"]["billedClicks"] == 2
-    assert (site.folder / "home/spool/0-first.bad").read_text() == content
-    assert "0-first.bad" in cli.json("check")["warnings"][0]
-
-
-def test_a_full_spool_still_redirects_and_logs_what_it_lost(site, monkeypatch, caplog):
-    spool_clicks(site, 2)
-    monkeypatch.setattr(limits, "SPOOLED_EVENTS", 2)
-
-    assert len(spool_clicks(site, 1).app.spool.files()) == 2
-    assert "a click on sofa is lost" in caplog.text
 
 
 def test_a_void_and_a_click_on_one_ad_do_not_wait_for_each_other(site):

@@ -12,7 +12,7 @@ class PaceFilter:
         # Most visitors load a few pixels and leave, and counting those would cost more than
         # storing them.
         self._visitors, self._networks = (
-            RateLimit(paces, a_minute, a_minute * _BUSY_MINUTES_A_DAY, uncounted=a_minute // 20)
+            RateLimit(paces, a_minute, a_minute * _BUSY_MINUTES_A_DAY, at_first=a_minute // 20)
             for a_minute in (visitor_a_minute, network_a_minute)
         )
 

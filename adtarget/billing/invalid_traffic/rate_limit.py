@@ -16,10 +16,10 @@ _MOST_REMEMBERED = 50_000
 
 
 class RateLimit:
-    def __init__(self, paces: Paces, a_minute: int, a_day: int, uncounted: int = 0) -> None:
-        """Each worker also allows a name so many `uncounted` turns an hour, without the store."""
-        self._uncounted = uncounted
-        self._uncounted_used: dict[str, int] = {}
+    def __init__(self, paces: Paces, a_minute: int, a_day: int, at_first: int = 0) -> None:
+        """The store hears of a name's first turns in an hour only if more than `at_first` come."""
+        self._at_first = at_first
+        self._turns_this_hour: dict[str, int] = {}
         self._hour = 0
         self._paces = paces
         self._a_minute, self._a_day = a_minute, a_day
@@ -31,14 +31,15 @@ class RateLimit:
     def take(self, name: str, time: int) -> bool:
         minute = time // times.MINUTE
         with self._lock:
-            if self._takes_uncounted(name, time // times.HOUR):
+            if (turn := self._count(name, time // times.HOUR)) <= self._at_first:
                 return True
             if self._spare.get(name):
                 self._spare[name] -= 1
                 return True
             if self._refused_in.get(name) == minute:
                 return False
-        turns = self._take_from_store(name, minute)
+        owed = self._at_first if turn == self._at_first + 1 else 0
+        turns = self._take_from_store(name, minute, owed)
         with self._lock:
             if turns:
                 self._spare[name] = self._spare.get(name, 0) + turns - 1
@@ -46,15 +47,13 @@ class RateLimit:
                 self._refused_in[name] = minute
         return turns > 0
 
-    def _takes_uncounted(self, name: str, hour: int) -> bool:
-        if hour > self._hour or len(self._uncounted_used) > _MOST_REMEMBERED:
-            self._hour, self._uncounted_used = max(hour, self._hour), {}
-        if (used := self._uncounted_used.get(name, 0)) >= self._uncounted:
-            return False
-        self._uncounted_used[name] = used + 1
-        return True
+    def _count(self, name: str, hour: int) -> int:
+        if hour > self._hour or len(self._turns_this_hour) > _MOST_REMEMBERED:
+            self._hour, self._turns_this_hour = max(hour, self._hour), {}
+        turn = self._turns_this_hour[name] = self._turns_this_hour.get(name, 0) + 1
+        return turn
 
-    def _take_from_store(self, name: str, minute: int) -> int:
+    def _take_from_store(self, name: str, minute: int, owed: int) -> int:
         turns = 0
 
         def take(pace: Pace) -> Pace:
@@ -63,6 +62,7 @@ class RateLimit:
             if minute > pace.minute:
                 is_same_day = minute // _MINUTES_A_DAY == pace.minute // _MINUTES_A_DAY
                 pace = pace.replace(minute=minute, in_minute=0, in_day=pace.in_day * is_same_day)
+            pace = pace.replace(in_minute=pace.in_minute + owed, in_day=pace.in_day + owed)
             left = min(self._a_minute - pace.in_minute, self._a_day - pace.in_day)
             turns = max(0, min(self._at_a_time, left))
             return pace.replace(in_minute=pace.in_minute + turns, in_day=pace.in_day + turns)
