@@ -31,8 +31,10 @@ def write_ads(path: Path, ads: int, merchants: int = 100) -> Path:
     return path
 
 
-def write_clicks(path: Path, events: int, visitors: int, ads: int) -> Path:
-    """Clicks in time order. The first `visitors` of them are one by each visitor."""
+def write_clicks(
+    path: Path, events: int, visitors: int, ads: int, start: int = START * 1000, step: int = 100
+) -> Path:
+    """Clicks `step` milliseconds apart. The first `visitors` of them are one by each visitor."""
     random = Random(2)
     by_visitor, by_ad = skewed(visitors, 0.5), skewed(ads, 0.9)
     with path.open("w") as file:
@@ -43,5 +45,5 @@ def write_clicks(path: Path, events: int, visitors: int, ads: int) -> Path:
             what = random.choices(range(ads), cum_weights=by_ad, k=count)
             for n, visitor, ad in zip(range(first, first + count), who, what, strict=True):
                 ip = address(n if n < visitors else visitor)
-                file.write(f"{ip},ad{ad},/page{n % 9},{START * 1000 + n * 100}\n")
+                file.write(f"{ip},ad{ad},/page{n % 9},{start + n * step}\n")
     return path

@@ -1,7 +1,6 @@
-"""How fast a log is replayed.
+"""How fast a log is replayed into both stores, against a put for each cell.
 
-python -m bench.replay log CLICKS.csv.gz    into both stores, against a put for each cell
-python -m bench.replay scale [EVENTS]       generated events, against a tenth as many
+python -m bench.replay CLICKS.csv.gz
 """
 
 import csv
@@ -14,7 +13,6 @@ from tempfile import TemporaryDirectory
 
 import happybase
 
-from bench import generated
 from bench.harness import adtarget, running_hbase
 
 ROUNDS = 3
@@ -30,7 +28,7 @@ def put_each_cell(port: int, rows: list[dict[str, str]]) -> float:
     return len(rows) / (time.monotonic() - started)
 
 
-def log(folder: Path, path: str) -> None:
+def main(folder: Path, path: str) -> None:
     with gzip.open(path, "rt") as file:
         rows = list(csv.DictReader(file))
     rates = [
@@ -53,16 +51,6 @@ def log(folder: Path, path: str) -> None:
             )
 
 
-def scale(folder: Path, most: str = "10000000") -> None:
-    rates = []
-    for events in (int(most) // 10, int(most)):
-        path = generated.write_clicks(folder / "clicks.csv", events, events // 10, 10_000)
-        cost = adtarget({"ADTARGET_HOME": f"{folder}/{events}"}, "replay", path)
-        rates.append(events / cost.seconds)
-        print(f"{events:,} events: {rates[-1]:,.0f} a second, {cost.peak_mib:.0f} MiB", flush=True)
-    print(f"ratio {rates[1] / rates[0]:.2f}")
-
-
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        {"log": log, "scale": scale}[sys.argv[1]](Path(scratch), *sys.argv[2:])
+        main(Path(scratch), sys.argv[1])

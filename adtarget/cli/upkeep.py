@@ -7,10 +7,12 @@ import click
 
 from adtarget.app import backup
 from adtarget.cli.context import json_option, open_app, print_figures, print_json
+from adtarget.cli.parallel_check import other_processes
 from adtarget.domain import visitors
 from adtarget.domain.fields import parse_field
 from adtarget.reports.query import ReportQuery, parse_day
 from adtarget.storage.tables import layout
+from adtarget.storage.tables.ledger import SHARDS
 
 _EXAMPLES = 10
 
@@ -19,8 +21,19 @@ _EXAMPLES = 10
 @click.option("--repair", is_flag=True, help="Mend what differs, and purge what is erased.")
 @click.option("--from", "first_day", type=parse_day, metavar="DAY", help="Only from this day on.")
 @click.option("--to", "last_day", type=parse_day, metavar="DAY", help="Only up to this day.")
+@click.option(
+    "--processes",
+    type=click.IntRange(1, len(SHARDS)),
+    help="Read the ledger in so many. The default is one, or Spark if it is set up.",
+)
 @json_option
-def check(repair: bool, first_day: date | None, last_day: date | None, as_json: bool) -> None:
+def check(
+    repair: bool,
+    first_day: date | None,
+    last_day: date | None,
+    processes: int | None,
+    as_json: bool,
+) -> None:
     """Compare rows and accounts with the ledger. Exits 1 if any differ, unless mended."""
     is_partial = bool(first_day or last_day)
     if repair and is_partial:
@@ -34,7 +47,7 @@ def check(repair: bool, first_day: date | None, last_day: date | None, as_json: 
         app.rollups.discard()
         app.analysis.refresh_archive()
     app.analysis.warn_of_trouble()
-    found = app.checker.check(repair, *span)
+    found = app.checker.check(repair, *span, other_processes(app.settings, processes))
     examples = [*sorted(found.wrong_rows)[:_EXAMPLES], *sorted(found.wrong_accounts)[:_EXAMPLES]]
     figures = {
         "events": found.events,

@@ -16,7 +16,7 @@ from bench.faults.budgets import ADS, SHARING_ADS
 from tests.support.clients import BROWSER, KEY
 from tests.support.processes import eventually
 
-CLIENTS, MOST_EVENTS, MOST_SECONDS = 6, 2_000_000, 3600
+CLIENTS, MOST_EVENTS, MOST_SECONDS = 6, 2_000_000, 3 * 3600
 _HEADERS = {"Authorization": f"Bearer {KEY}", "User-Agent": BROWSER}
 
 

@@ -158,6 +158,13 @@ def test_spark_and_duckdb_find_the_same_baskets(site, tmp_path):
     assert len(spark["pairs"]) > 100
 
 
+def test_spark_checks_the_ledger_as_one_process_does(site, tmp_path):
+    spark, alone = with_spark(site, "local[2]", tmp_path, "check")
+
+    assert spark == alone
+    assert spark["events"] > 780 and spark["awaitingPurge"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("site", "master"),

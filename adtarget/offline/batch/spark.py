@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from adtarget.domain.errors import Problem
 from adtarget.domain.settings import Settings
@@ -18,6 +19,21 @@ from adtarget.storage.tables.ledger import SHARDS, Ledger
 from adtarget.storage.tables.meta import Meta
 from adtarget.visitors.erasure_filter import ErasureFilter
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+def start_spark(settings: Settings) -> "SparkSession":
+    try:
+        from pyspark.sql import SparkSession
+    except ImportError:
+        raise Problem("ADTARGET_SPARK_MASTER needs the extra spark") from None
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    builder = SparkSession.builder.master(settings.spark_master or "").appName("adtarget")
+    spark = builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
+    spark.sparkContext.setLogLevel("ERROR")
+    return spark
+
 
 class SparkEngine(Engine):
     name = "spark"
@@ -26,14 +42,7 @@ class SparkEngine(Engine):
     def __init__(self, scratch: Path, settings: Settings) -> None:
         super().__init__(scratch, settings.build_memory)
         self._settings = settings
-        try:
-            from pyspark.sql import SparkSession
-        except ImportError:
-            raise Problem("ADTARGET_SPARK_MASTER needs the extra spark") from None
-        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        builder = SparkSession.builder.master(settings.spark_master or "").appName("adtarget")
-        self._spark = builder.config("spark.ui.showConsoleProgress", "false").getOrCreate()
-        self._spark.sparkContext.setLogLevel("ERROR")
+        self._spark = start_spark(settings)
 
     def copy(self, ledger: Ledger, erasures: ErasureFilter, ranges: Sequence[Range]) -> None:
         context = self._spark.sparkContext

@@ -22,3 +22,23 @@ def test_a_range_of_days_finds_only_the_faults_of_those_days(site, cli):
     assert found("--from", "2024-06-02", "--to", "2024-06-02", status=1) == (1, ["sofa"])
     assert found("--from", "2024-06-03", status=1) == (1, ["user:u2"])
     assert "whole ledger" in cli("check", "--repair", "--from", "2024-06-03", status=2).stderr
+
+
+def test_several_processes_find_and_mend_what_one_finds(site, cli):
+    site.api.campaign("brand", pricing="cpm", price="2")
+    site.api.campaign("shop", price="0.25")
+    for n in range(20):
+        site.api.click(userId=f"u{n}", adId="shop")
+        site.api.events({"type": "impression", "userId": f"u{n}", "adId": "brand"})
+    assert cli.json("check", "--processes", "2")["clean"]
+    account = json.loads(cli.cells("ACCOUNT", "campaign:brand")["spend"])
+    site.type_in("ACCOUNT", "campaign:brand", a__spend=json.dumps(account | {"impressions": 7}))
+    site.store.delete("USER", [b"user:u2"])
+    alone = cli.json("check", status=1)
+
+    mended = cli.json("check", "--processes", "2", "--repair")
+
+    assert mended == alone | {"repaired": True, "visitors": 20}
+    assert alone["examples"] == ["user:u2", "campaign:brand"]
+    assert json.loads(cli.cells("ACCOUNT", "campaign:brand")["spend"])["impressions"] == 20
+    assert cli.json("check")["clean"]

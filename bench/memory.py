@@ -1,0 +1,73 @@
+"""A worker's memory with 100,000 ads, their text index and the models, as requests go by.
+
+python -m bench.memory [REQUESTS_A_WORKER [FOLDER]]    a folder keeps the store, for the next run
+"""
+
+import sys
+from itertools import cycle
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from adtarget.domain import times
+from bench import generated, selling
+from bench.baselines import WORKERS
+from bench.harness import adtarget, resident_mib
+from bench.load import CLICK, Route, run, serving
+
+ADS, VISITORS, IMPRESSIONS = 100_000, 20_000, 150_000
+SECONDS_A_TURN = 4
+
+
+def write_events(path: Path) -> Path:
+    """Three days of impressions. Half the visitors click more, which the click model can learn."""
+    random, step = Random(1), 3 * times.DAY // IMPRESSIONS
+    first = times.system_time() - 3 * times.DAY - times.HOUR
+    shown = random.choices(range(ADS), cum_weights=generated.skewed(ADS, 0.9), k=IMPRESSIONS)
+    with path.open("w") as file:
+        file.write("ip,adId,type,placement,gender,time\n")
+        for n, ad in enumerate(shown):
+            visitor, time = random.randrange(VISITORS), first + n * step
+            row = f"{generated.address(visitor)},ad{ad},%s,top,{'fm'[visitor % 2]},%d\n"
+            file.write(row % ("impression", time))
+            if random.random() < (0.5 if visitor % 2 else 0.1):
+                file.write(row % ("click", time + 2000))
+    return path
+
+
+def prepare(folder: Path, env: dict[str, str]) -> None:
+    adtarget(env, "import", "campaigns", selling.write_campaigns(folder / "c.csv", 1000))
+    adtarget(env, "import", "ads", selling.write_ads(folder / "ads.csv", ADS))
+    adtarget(env, "replay", write_events(folder / "events.csv"))
+    adtarget(env, "build")
+
+
+def main(folder: Path, requests: int) -> None:
+    env = {"ADTARGET_HOME": str(folder / "home")}
+    if not (folder / "home").exists():
+        prepare(folder, env)
+    with serving(env, folder / "log") as server:
+        mix = [
+            Route(server.url, *route, VISITORS, ADS)
+            for route in (
+                ("/v1/push?ip=IP", '"adId"', "-"),
+                ("/v1/decisions", '"offerId"', selling.PAGE),
+                ("/v1/push?ip=IP&strategy=text&q=word7", '"adId"', "-"),
+                ("/v1/push?ip=IP", '"adId"', "-"),
+                ("/v1/push?ip=IP&strategy=best", '"adId"', "-"),
+                ("/v1/clicks", '"billed"', CLICK),
+            )
+        ]
+        print(f"At the start: {resident_mib(server):.0f} MiB", flush=True)
+        served, turns = 0, cycle(mix)
+        for tenth in range(1, 11):
+            while served < tenth * requests * WORKERS / 10:
+                result = run(next(turns), SECONDS_A_TURN)
+                assert result["wrong"] <= result["requests"] / 10, result
+                served += int(result["requests"])
+            print(f"After {served // WORKERS:,} each: {resident_mib(server):.0f} MiB", flush=True)
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        main(Path(sys.argv[2] if sys.argv[2:] else scratch), int((sys.argv[1:] or [1_000_000])[0]))
