@@ -36,7 +36,7 @@ def write_events(path: Path) -> Path:
 
 
 def prepare(folder: Path, env: dict[str, str]) -> None:
-    adtarget(env, "import", "campaigns", selling.write_campaigns(folder / "c.csv", 1000))
+    adtarget(env, "import", "campaigns", selling.write_campaigns(folder / "c.csv", ADS // 10))
     adtarget(env, "import", "ads", selling.write_ads(folder / "ads.csv", ADS))
     adtarget(env, "replay", write_events(folder / "events.csv"))
     adtarget(env, "build")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from datetime import tzinfo
 from decimal import Decimal
+from functools import lru_cache
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from adtarget.domain.words import words
 
 FEED = "feed"
 CLICK_MACRO = "{clickUrl}"
+_NOTHING = Decimal(0)
 
 
 class Ad(NamedTuple):
@@ -71,6 +73,14 @@ def _shared_name(value: object) -> str:
     return intern(values.name(value))
 
 
+def _shared_price(value: object) -> Decimal:
+    return _price_of_text(value) if isinstance(value, str) else values.money(value)
+
+
+# A large catalogue has few prices, and each `Decimal` takes 100 bytes.
+_price_of_text = lru_cache(4096)(values.money)
+
+
 def _feed_or_none(value: object) -> str | None:
     """Answers name others too, and may be sent back. Those are not kept with the ad."""
     pauser = values.one_of(FEED, "merchant", "approval", "publisher")(value)
@@ -90,7 +100,7 @@ _pixels = values.integer(1, 100_000)
 AD_FIELDS = {
     "adId": Field("id", values.name, "The ad's id."),
     "adHy": Field("industry", _shared_name, "The industry. Letter case makes no difference."),
-    "adMoney": Field("money", values.money, "What a click earns, with up to six decimals."),
+    "adMoney": Field("money", _shared_price, "What a click earns, with up to six decimals."),
     "comp": Field("merchant", _shared_name, "The merchant."),
     "title": Field("title", values.text, "The headline."),
     "text": Field("text", values.text, "The body."),
@@ -163,8 +173,9 @@ def _terms_in(campaign: Campaign, money: Decimal | None, merchant: str | None) -
     for_a_click = (campaign.price if money is None else money) if pays_for_clicks else None
     return {
         "campaign": campaign,
+        "campaign_id": campaign.id,
         "own_terms": (money, merchant and campaign.merchant),
-        "money": Decimal(0) if for_a_click is None else for_a_click,
+        "money": _NOTHING if for_a_click is None else for_a_click,
         "merchant": campaign.merchant,
     }
 

@@ -35,6 +35,7 @@ _LOCK_SECONDS = 30
 _POLL_SECONDS = 0.002
 _CHECKPOINT_WAIT_SECONDS = 0.05
 _KEYS_PER_QUERY = 500
+_BULK_ROWS = 1000
 _LOG_PAGES = 24_000
 
 
@@ -108,6 +109,9 @@ class SQLiteStore:
         # Without a timestamp a write always wins, even when the system's clock is set back.
         winning = "ts = max(ts, ?4)" if timestamp is None else "ts = ?4 WHERE ?4 >= ts"
         with self.grouped():
+            if len(changes) >= _BULK_ROWS and threading.current_thread() is threading.main_thread():
+                # A command's batches would spill out of the default cache. A server keeps it small.
+                self._db.execute("PRAGMA cache_size = -262144")
             stamp = system_time() if timestamp is None else timestamp
             self._db.executemany(
                 f'INSERT INTO "{table}" VALUES (?1, ?2, ?3, ?4)'
@@ -208,9 +212,6 @@ class SQLiteStore:
                 db.execute("PRAGMA synchronous = NORMAL")
                 # High, so that in a server `flush` checkpoints first and no request has to.
                 db.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}").fetchall()
-            if threading.current_thread() is threading.main_thread():
-                # Commands write large batches, which would spill out of the default cache.
-                db.execute("PRAGMA cache_size = -65536")
             self._local.db = db
         return db
 

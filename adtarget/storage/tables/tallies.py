@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from functools import partial
 from secrets import token_hex
+from sys import intern
 
 import orjson
 
@@ -38,7 +39,7 @@ class Tallies:
         """The counts of each row, with its key."""
         for key, _, data in self._sketches.between(_key(time), _NEW + "a"):
             listed = orjson.loads(zlib.decompress(data))
-            yield key, [Count(Spot(*items[:4]), *items[4:7]) for items in listed]
+            yield key, [Count(_spot(*items[:4]), *items[4:7]) for items in listed]
 
     def read(self) -> tuple[Tally, set[str]]:
         """Everything, and the keys of the added rows that it includes."""
@@ -68,6 +69,11 @@ class Tallies:
         self._sketches.delete([key for key, _ in settled if key < _key(until - _SETTLED)])
 
 
+def _spot(ad_id: str, industry: str, placement: str, position: int) -> Spot:
+    """A worker holds many, so they share their names."""
+    return Spot(intern(ad_id), intern(industry), intern(placement), position)
+
+
 def _key(time: int) -> str:
     return f"{_NEW}{max(0, time):013}"
 
@@ -81,8 +87,10 @@ def _read_into(tally: Tally, data: bytes) -> int:
     if not data:
         return 0
     held = orjson.loads(zlib.decompress(data))
-    tally.spots |= {Spot(*items[:4]): items[4:6] for items in held["spots"]}
-    tally.days_shown |= {ad_id: (span[0], span[1]) for ad_id, span in held["daysShown"].items()}
+    tally.spots |= {_spot(*items[:4]): items[4:6] for items in held["spots"]}
+    tally.days_shown |= {
+        intern(ad_id): (span[0], span[1]) for ad_id, span in held["daysShown"].items()
+    }
     return int(held["until"])
 
 
