@@ -1,6 +1,6 @@
 """A worker's memory with 100,000 ads, their text index and the models, as requests go by.
 
-python -m bench.memory [REQUESTS_A_WORKER [FOLDER]]    a folder keeps the store, for the next run
+python -m bench.memory [REQUESTS [FOLDER]]    a folder keeps the store, for the next run
 """
 
 import sys
@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 
 from adtarget.domain import times
 from bench import generated, selling
-from bench.baselines import WORKERS
 from bench.harness import adtarget, resident_mib
-from bench.load import CLICK, Route, run, serving
+from bench.load import CLICK, Route, run
+from tests.support.clients import KEY
+from tests.support.processes import Server
 
 ADS, VISITORS, IMPRESSIONS = 100_000, 20_000, 150_000
 SECONDS_A_TURN = 4
@@ -43,10 +44,12 @@ def prepare(folder: Path, env: dict[str, str]) -> None:
 
 
 def main(folder: Path, requests: int) -> None:
-    env = {"ADTARGET_HOME": str(folder / "home")}
+    env = {"ADTARGET_HOME": str(folder / "home"), "ADTARGET_API_KEY": KEY}
     if not (folder / "home").exists():
         prepare(folder, env)
-    with serving(env, folder / "log") as server:
+    server = Server(env, folder / "log", workers=1)
+    try:
+        server.wait()
         mix = [
             Route(server.url, *route, VISITORS, ADS)
             for route in (
@@ -61,11 +64,13 @@ def main(folder: Path, requests: int) -> None:
         print(f"At the start: {resident_mib(server):.0f} MiB", flush=True)
         served, turns = 0, cycle(mix)
         for tenth in range(1, 11):
-            while served < tenth * requests * WORKERS / 10:
+            while served < tenth * requests / 10:
                 result = run(next(turns), SECONDS_A_TURN)
                 assert result["wrong"] <= result["requests"] / 10, result
                 served += int(result["requests"])
-            print(f"After {served // WORKERS:,} each: {resident_mib(server):.0f} MiB", flush=True)
+            print(f"After {served:,}: {resident_mib(server):.0f} MiB", flush=True)
+    finally:
+        server.kill()
 
 
 if __name__ == "__main__":
