@@ -24,11 +24,9 @@ admin = connections.createConnection(org.apache.hadoop.hbase.HBaseConfiguration.
     admin.unassign(region.getRegionName)
     admin.assign(region.getRegionName)
   end
-  # Any key will do that lies among the rows and is no region's edge yet.
+  # HBase refuses a key that is an edge already, or a region that has only just been split.
   edge = {"EVENT" => "%x:" % rand(16), "ACCOUNT" => "guard:", "USER" => "10."}[name]
-  regions = admin.getRegions(table).size
-  admin.split(table, "#{edge}#{rand(1000)}".to_java_bytes) rescue puts "#{name} was not split"
-  puts "#{name} had #{regions} regions"
+  admin.split(table, "#{edge}#{rand(1000)}".to_java_bytes) rescue nil
 end
 """
 
@@ -58,7 +56,7 @@ class Faults:
 
     def move_regions(self) -> None:
         """With one region server, a region moves by closing and opening again. Then it splits."""
-        print(self._hbase.run("shell", script=_SHUFFLE_REGIONS)[-300:], file=sys.stderr)
+        self._hbase.run("shell", script=_SHUFFLE_REGIONS)
 
     def kill_thrift(self) -> None:
         self._hbase.signal("thrift", signal.SIGKILL)
@@ -90,9 +88,8 @@ class Faults:
 def small_disk(folder: Path) -> Iterator[bool]:
     """Mounts one, where that is allowed, and says whether it is."""
     folder.mkdir()
-    mounted = (
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=400m", "tmpfs", folder]).returncode == 0
-    )
+    mounting = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1000m", "tmpfs", folder])
+    mounted = mounting.returncode == 0
     try:
         yield mounted
     finally:

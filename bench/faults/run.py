@@ -1,7 +1,10 @@
 """One run, on one store."""
 
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
+
+import happybase
 
 from adtarget.tracking.journal import Journal
 from bench.faults import budgets
@@ -39,4 +42,9 @@ def run(
         for server in faults.servers:
             server.kill()
     counts = {"faults": dict(Counter(names)), "answers": dict(traffic.answers)}
+    if hbase:
+        with closing(happybase.Connection("127.0.0.1", hbase.port)) as connection:
+            counts["regions"] = {
+                t: len(connection.table(t).regions()) for t in ("EVENT", "ACCOUNT", "USER")
+            }
     return counts | compare(site, traffic.billed, traffic.shown, traffic.orders, traffic.closings)
