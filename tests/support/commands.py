@@ -3,7 +3,6 @@
 import subprocess
 import sys
 
-from tests.support.clients import KEY
 from tests.support.processes import clean_environment
 
 ADDRESS = "127.0.0.1:8000"
@@ -11,12 +10,12 @@ ADDRESS = "127.0.0.1:8000"
 
 
 def run(script, site, url=None, folder=None):
-    """Gives what it printed. `adtarget` is this checkout's, and `$KEY` is an admin's."""
+    """Gives what it printed. `adtarget` is this checkout's."""
     script = script.replace(ADDRESS, url.removeprefix("http://")) if url else script
     done = subprocess.run(
         ["bash", "-ec", f'adtarget() {{ "{sys.executable}" -m adtarget "$@"; }}\n{script}'],
         cwd=folder or site.folder,
-        env=clean_environment(**site.env, KEY=KEY),
+        env=clean_environment(**site.env),
         capture_output=True,
         text=True,
         timeout=120,
