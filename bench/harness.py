@@ -15,6 +15,7 @@ from tests.support.processes import HBase, Server, clean_environment
 class Cost(NamedTuple):
     seconds: float
     peak_mib: float
+    processor_seconds: float
 
 
 def adtarget(env: dict[str, str], *arguments: object) -> Cost:
@@ -23,7 +24,7 @@ def adtarget(env: dict[str, str], *arguments: object) -> Cost:
     process = subprocess.Popen(command, env=clean_environment(**env), stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) == 0, command
-    return Cost(time.monotonic() - started, usage.ru_maxrss / 1024)
+    return Cost(time.monotonic() - started, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 @contextmanager

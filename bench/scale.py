@@ -25,14 +25,18 @@ GROUPS = ("day", "comp", "adId")
 
 
 def replay(folder: Path, env: dict[str, str], events: int) -> float:
-    """The clicks end now, so the last of them are in no rollup."""
+    """Gives the events for a second of processor time, which other work disturbs least."""
     step = DAYS * times.DAY // events
     start = times.system_time() - step * events
     path = generated.write_clicks(folder / "clicks.csv", events, events // 10, ADS, start, step)
     adtarget(env, "import", "ads", generated.write_ads(folder / "ads.csv", ADS))
     cost = adtarget(env, "replay", path)
-    rate = events / cost.seconds
-    print(f"{events:,} events: {rate:,.0f} a second, {cost.peak_mib:.0f} MiB", flush=True)
+    rate = events / cost.processor_seconds
+    print(
+        f"{events:,} events: {rate:,.0f} for a processor's second, {events / cost.seconds:,.0f} by"
+        f" the clock; {cost.peak_mib:.0f} MiB",
+        flush=True,
+    )
     return rate
 
 
