@@ -137,6 +137,29 @@ def test_counts_are_folded_once_and_fade(site, cli):
     assert held() == pytest.approx([21, 5], rel=0.01)
 
 
+def test_a_fold_that_another_overtakes_loses_and_repeats_no_count(site, monkeypatch):
+    api = site.worker(now=(now := Now()))
+    api.ad("a")
+    for _ in range(2):
+        api.events(*shown("a", 20, 5))
+        learned(api)
+        now.advance(200)
+    slower_clock, swap = site.app(now=lambda: now() - 200_000), api.app.store.swap
+    now.advance(200)
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        slower_clock.tallies.fold()
+        return swap(*arguments)
+
+    monkeypatch.setattr(api.app.store, "swap", overtaken)
+    for _ in range(3):
+        api.app.tallies.fold()
+        [counts] = site.app(now=now).click_rates.rates.tally.spots.values()
+        assert counts == pytest.approx([40, 10], rel=0.001)
+        now.advance(301)
+
+
 def test_a_new_ad_gets_a_bounded_share_of_slots_in_which_to_prove_itself(site):
     api = site.worker(ADTARGET_AUCTION_EXPLORATION="0.2")
     api.app.decider.random.seed(1)

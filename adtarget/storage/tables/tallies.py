@@ -5,10 +5,12 @@ are later folded into sixteen rows `tally:<shard>`, each of which says how far i
 """
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from secrets import token_hex
 from sys import intern
+from typing import Any
 
 import orjson
 
@@ -37,36 +39,54 @@ class Tallies:
 
     def added_since(self, time: int) -> Iterator[tuple[str, list[Count]]]:
         """The counts of each row, with its key."""
-        for key, _, data in self._sketches.between(_key(time), _NEW + "a"):
-            listed = orjson.loads(zlib.decompress(data))
+        for key, listed in self._rows(time):
             yield key, [Count(_spot(*items[:4]), *items[4:7]) for items in listed]
 
     def read(self) -> tuple[Tally, set[str]]:
         """Everything, and the keys of the added rows that it includes."""
-        tally, folded_until = Tally(), {}
-        for shard, data in self._sketches.shared(_SHARDS).items():
-            folded_until[shard] = _read_into(tally, data)
-        added = dict(self.added_since(min(folded_until.get(shard, 0) for shard in _SHARDS)))
-        tally.add(
-            count
-            for key, counts in added.items()
-            for count in counts
-            if key >= _key(folded_until.get(_shard_of(count), 0))
-        )
-        return tally, set(added)
+        tally, held = Tally(), self._sketches.shared(_SHARDS)
+        folded = {shard: _read_into(tally, held.get(shard, b"")) for shard in _SHARDS}
+        counts, keys = self._unfolded(folded)
+        tally.add(counts)
+        return tally, keys
 
     def fold(self) -> None:
         """Any number of processes may do this at once."""
-        until = self._clock.now() - _SETTLED
-        settled = [(key, counts) for key, counts in self.added_since(0) if key < _key(until)]
-        by_shard: dict[str, list[tuple[str, Count]]] = {shard: [] for shard in _SHARDS}
-        for key, counts in settled:
-            for count in counts:
-                by_shard[_shard_of(count)].append((key, count))
-        for shard, added in by_shard.items() if settled else ():
-            self._sketches.change_shared(shard, partial(_folded, added, until))
-        # Kept a while longer, for a process that read the shards just before they changed.
-        self._sketches.delete([key for key, _ in settled if key < _key(until - _SETTLED)])
+        until, held = self._clock.now() - _SETTLED, self._sketches.shared(_SHARDS)
+        folded = {shard: _read_into(Tally(), held.get(shard, b"")) for shard in _SHARDS}
+        counts, keys = self._unfolded(folded, until)
+        by_shard: dict[str, list[Count]] = {shard: [] for shard in _SHARDS}
+        for count in counts:
+            by_shard[_shard_of(count.spot.ad_id)].append(count)
+        for shard, added in by_shard.items() if keys else ():
+            self._sketches.change_shared(shard, partial(_folded, added, folded[shard], until))
+        # Rows are kept a while longer, for a process that read the shards just before they changed.
+        done = _key(min(*folded.values(), until - _SETTLED))
+        self._sketches.delete([key for key, _, _ in self._sketches.between(_key(0), done)])
+
+    def _rows(self, start: int, stop: int | None = None) -> Iterator[tuple[str, list[Any]]]:
+        last = _NEW + "a" if stop is None else _key(stop)
+        for key, _, data in self._sketches.between(_key(start), last):
+            yield key, orjson.loads(zlib.decompress(data))
+
+    def _unfolded(
+        self, folded: Mapping[str, int], stop: int | None = None
+    ) -> tuple[list[Count], set[str]]:
+        """The counts that each shard lacks, and their rows' keys.
+
+        They are summed as they are read, since a long replay leaves millions.
+        """
+        first_key = {shard: _key(time) for shard, time in folded.items()}
+        sums: dict[tuple[Any, ...], list[float]] = defaultdict(lambda: [0, 0])
+        keys = set()
+        for key, listed in self._rows(min(folded.values()), stop):
+            keys.add(key)
+            for items in listed:
+                if key >= first_key[_shard_of(items[0])]:
+                    held = sums[tuple(items[:5])]
+                    held[0] += items[5]
+                    held[1] += items[6]
+        return [Count(_spot(*of[:4]), of[4], *held) for of, held in sums.items()], keys
 
 
 def _spot(ad_id: str, industry: str, placement: str, position: int) -> Spot:
@@ -78,8 +98,8 @@ def _key(time: int) -> str:
     return f"{_NEW}{max(0, time):013}"
 
 
-def _shard_of(count: Count) -> str:
-    return _SHARDS[zlib.crc32(count.spot.ad_id.encode()) % len(_SHARDS)]
+def _shard_of(ad_id: str) -> str:
+    return _SHARDS[zlib.crc32(ad_id.encode()) % len(_SHARDS)]
 
 
 def _read_into(tally: Tally, data: bytes) -> int:
@@ -94,12 +114,12 @@ def _read_into(tally: Tally, data: bytes) -> int:
     return int(held["until"])
 
 
-def _folded(added: Sequence[tuple[str, Count]], until: int, data: bytes) -> bytes:
+def _folded(added: Sequence[Count], since: int, until: int, data: bytes) -> bytes:
     tally = Tally()
-    if (since := _read_into(tally, data)) >= until:
-        return data
+    if _read_into(tally, data) != since or since >= until:
+        return data  # Another process has folded it meanwhile.
     tally.age((until - since) / times.DAY)
-    tally.add(count for key, count in added if key >= _key(since))
+    tally.add(added)
     spots = [[*spot, *(round(n, 5) for n in held)] for spot, held in tally.spots.items()]
     return zlib.compress(
         orjson.dumps({"until": until, "spots": spots, "daysShown": tally.days_shown}), 1
