@@ -47,16 +47,6 @@ def baselines(settings: Settings) -> Flask:
     def one_row() -> dict[str, str]:
         return {"adId": table("USER").row(request.args["ip"])[b"actionProperty:adId"].decode()}
 
-    @app.get("/base/push")
-    def textbook_push() -> dict[str, Any]:
-        ad_id = table("USER").row(request.args["ip"])[b"actionProperty:adId"]
-        industry = table("ADVERT").row(ad_id)[b"adProperty:adHy"].decode()
-        same = f"SingleColumnValueFilter('adProperty', 'adHy', =, 'binary:{industry}')"
-        ads = sorted(
-            table("ADVERT").scan(filter=same), key=lambda ad: -float(ad[1][b"adProperty:adMoney"])
-        )
-        return {"ads": [{"adId": key.decode(), "adHy": industry} for key, _ in ads[:10]]}
-
     @app.post("/base/click")
     def textbook_click() -> dict[str, bool]:
         click = request.get_json(force=True) | {

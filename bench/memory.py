@@ -17,7 +17,14 @@ from tests.support.clients import KEY
 from tests.support.processes import Server
 
 ADS, VISITORS, IMPRESSIONS = 100_000, 20_000, 150_000
-SECONDS_A_TURN = 4
+MIX = [
+    ("/v1/push?ip=IP&limit=1", '"adId"', "-", 40),
+    ("/v1/decisions", '"offerId"', selling.PAGE, 3),
+    ("/v1/push?ip=IP&strategy=text&q=word7", '"adId"', "-", 1),
+    ("/v1/push?ip=IP&strategy=best", '"adId"', "-", 1),
+    ("/v1/clicks", '"billed"', CLICK, 2),
+]
+"""Each path, what its answer holds, its body, and the seconds of its turn."""
 
 
 def write_events(path: Path) -> Path:
@@ -50,22 +57,12 @@ def main(folder: Path, requests: int) -> None:
     server = Server(env, folder / "log", workers=1)
     try:
         server.wait()
-        mix = [
-            Route(server.url, *route, VISITORS, ADS)
-            for route in (
-                ("/v1/push?ip=IP", '"adId"', "-"),
-                ("/v1/decisions", '"offerId"', selling.PAGE),
-                ("/v1/push?ip=IP&strategy=text&q=word7", '"adId"', "-"),
-                ("/v1/push?ip=IP", '"adId"', "-"),
-                ("/v1/push?ip=IP&strategy=best", '"adId"', "-"),
-                ("/v1/clicks", '"billed"', CLICK),
-            )
-        ]
+        mix = [(Route(server.url, *route, VISITORS, ADS), seconds) for *route, seconds in MIX]
         print(f"At the start: {resident_mib(server):.0f} MiB", flush=True)
         served, turns = 0, cycle(mix)
         for tenth in range(1, 11):
             while served < tenth * requests / 10:
-                result = run(next(turns), SECONDS_A_TURN)
+                result = run(*next(turns))
                 assert result["wrong"] <= result["requests"] / 10, result
                 served += int(result["requests"])
             print(f"After {served:,}: {resident_mib(server):.0f} MiB", flush=True)

@@ -86,16 +86,6 @@ def routes_of(server: Server, app: App, size: str, on_hbase: bool) -> dict[str, 
     return {f"{size} {name}": each for name, each in routes.items()}
 
 
-def against_scans(size: str, push: Route) -> None:
-    """Timed separately: a textbook push takes seconds, and keeps running after wrk stops."""
-    textbook = push._replace(path="/base/push?ip=IP", expected='"adHy"')
-    results = {}
-    for name, route in ((f"{size} push", push), (f"{size} textbook push", textbook)):
-        results |= compare({name: route}, rounds=1, seconds=15 if route is textbook else 5)
-    show_ratio(results, *results)
-    time.sleep(10)
-
-
 def measure(servers: dict[str, Server], apps: dict[str, App], on_hbase: bool) -> None:
     routes = {}
     for size, server in servers.items():
@@ -114,8 +104,6 @@ def measure(servers: dict[str, Server], apps: dict[str, App], on_hbase: bool) ->
     for size, server in servers.items():
         idle, held = (processor_seconds(server) - before[size]) / 10, resident_mib(server)
         print(f"{size}: a worker holds {held:.0f} MiB; idle, all use {idle:.1%} of a core")
-    for size in servers if on_hbase else ():
-        against_scans(size, routes[f"{size} push"])
 
 
 def main(folder: Path, on_hbase: bool, sizes: list[str]) -> None:

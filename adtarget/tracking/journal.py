@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 _BATCH = 500
 _BEHIND_BYTES = 128 * 1024
-"""About 200 events, which the slowest store takes in well under a second."""
+"""About 200 events. Past that, pixels are answered more slowly."""
 _UNREADABLE = (Problem, ValueError, TypeError, LookupError, AttributeError)
 
 Store = Callable[[Sequence[IncomingEvent]], None]
