@@ -44,16 +44,14 @@ class Tallies:
 
     def read(self) -> tuple[Tally, set[str]]:
         """Everything, and the keys of the added rows that it includes."""
-        tally, held = Tally(), self._sketches.shared(_SHARDS)
-        folded = {shard: _read_into(tally, held.get(shard, b"")) for shard in _SHARDS}
+        tally, folded = self._read_shards()
         counts, keys = self._unfolded(folded)
         tally.add(counts)
         return tally, keys
 
     def fold(self) -> None:
         """Any number of processes may do this at once."""
-        until, held = self._clock.now() - _SETTLED, self._sketches.shared(_SHARDS)
-        folded = {shard: _read_into(Tally(), held.get(shard, b"")) for shard in _SHARDS}
+        until, folded = self._clock.now() - _SETTLED, self._read_shards()[1]
         counts, keys = self._unfolded(folded, until)
         by_shard: dict[str, list[Count]] = {shard: [] for shard in _SHARDS}
         for count in counts:
@@ -63,6 +61,11 @@ class Tallies:
         # Rows are kept a while longer, for a process that read the shards just before they changed.
         done = _key(min(*folded.values(), until - _SETTLED))
         self._sketches.delete([key for key, _, _ in self._sketches.between(_key(0), done)])
+
+    def _read_shards(self) -> tuple[Tally, dict[str, int]]:
+        """Their counts, and the time up to which each has been folded."""
+        tally, held = Tally(), self._sketches.shared(_SHARDS)
+        return tally, {shard: _read_into(tally, held.get(shard, b"")) for shard in _SHARDS}
 
     def _rows(self, start: int, stop: int | None = None) -> Iterator[tuple[str, list[Any]]]:
         last = _NEW + "a" if stop is None else _key(stop)
