@@ -48,6 +48,17 @@ class Biller:
     feed: ChangeFeed
     clock: times.Clock
 
+    def bill_all(
+        self, batch: Sequence[IncomingEvent], stored: Sequence[StoredEvent]
+    ) -> list[StoredEvent]:
+        """Impressions are charged together. Clicks go in turn, so that the later is the repeat."""
+        pairs = list(zip(batch, stored, strict=True))
+        charged = self._charged([one for sent, one in pairs if self._is_due_impression(sent, one)])
+        return [
+            self.bill(sent, charged[one.key]._replace(new=one.new) if one.key in charged else one)
+            for sent, one in pairs
+        ]
+
     def bill(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
         if stored.is_billable and not stored.new:
             stored = self.with_earlier_bills(stored)
@@ -75,14 +86,22 @@ class Biller:
             self.feed.publish(CAMPAIGN_SPEND, [campaign_id])
         return stored
 
+    def _is_due_impression(self, incoming: IncomingEvent, stored: StoredEvent) -> bool:
+        if not (stored.event.type == "impression" and stored.new and stored.is_billable):
+            return False
+        ad = self.catalogue.get(stored.event.ad_id or "")
+        if ad is None or not self._was_running(ad, stored):
+            return False
+        return not any(rule.refusal(incoming, stored) for rule in self.rules)
+
     def _decided(self, incoming: IncomingEvent, stored: StoredEvent) -> StoredEvent:
-        ad = self.catalogue.get_fresh(stored.event.ad_id or "")
+        ad, key = self.catalogue.get_fresh(stored.event.ad_id or ""), stored.key
         if stored.event.type == CONVERSION:
-            return self._charged(stored, ad)  # Its click was judged, and the ad may be gone since.
+            return self._charged([stored])[key]  # Its click was judged, and the ad may be gone.
         if ad and stored.is_part_charged:
             # An earlier try passed the rules. A refusal now could cross its late write to the ad's
             # account, and the event would be billed although its campaign was refunded.
-            return self._charged(stored, ad)
+            return self._charged([stored])[key]
         if ad is None or not self._was_running(ad, stored):
             return self._refused(stored, "stopped" if ad else "unknown")
         allowing = []
@@ -92,7 +111,7 @@ class Biller:
                 break
             allowing.append(rule)
         else:
-            stored = self._charged(stored, ad)
+            stored = self._charged([stored])[key]
         for rule in allowing if stored.bill.reason not in (None, FREE) else ():
             rule.release(incoming, stored)
         return stored
@@ -112,41 +131,20 @@ class Biller:
     def _refused(self, stored: StoredEvent, reason: str) -> StoredEvent:
         return stored._replace(bill=self.ledger.refuse(stored.key, Charge(reason)))
 
-    def _charged(self, stored: StoredEvent, ad: Ad | None) -> StoredEvent:
-        deal, day = stored.deal or (ad and Deal.of(ad)), self.clock.day(stored.event.time)
-        if not deal:
-            return self._refused(stored, "unknown")
-        amount = deal.price
-        if stored.deal and deal.campaign_id:
-            stored = self._charged_to_campaign(stored, deal, day)
-            if stored.is_decided:
-                return stored
-            amount = (stored.campaign_bill.amount if stored.campaign_bill else None) or "0"
-            if not Decimal(amount):
-                return self._refused(stored, FREE)
-        if self.credit.applies_to(stored):
-            stored = self.credit.charged(stored, Decimal(amount), day)
-            if stored.is_decided:
-                return stored
+    def _charged(self, batch: Sequence[StoredEvent]) -> dict[bytes, StoredEvent]:
+        held = {stored.key: stored for stored in batch}
+        for step in (self._charge_campaigns, self._charge_credit, self._charge_ads):
+            if undecided := [stored for stored in held.values() if not stored.is_decided]:
+                held |= {stored.key: stored for stored in step(undecided)}
+        return held
 
-        def charge(account: Account, current: StoredEvent) -> Charge | None:
-            if current.is_decided:
-                return None
-            if ad and (refusal := account.refusal(ad, day, Decimal(amount))):
-                return Charge(refusal)
-            return Charge(None, amount, deal.comp, deal.industry, day)
-
-        account, stored = self.ads.settle(stored, charge)
-        if ad:
-            self._announce_if_spent(ad, account, day)
-        return stored
-
-    def _charged_to_campaign(self, stored: StoredEvent, deal: Deal, day: str) -> StoredEvent:
-        campaign_id, event = deal.campaign_id or "", stored.event
-        campaign = self.catalogue.campaigns.get_fresh(campaign_id)
-        is_impression = event.type == "impression"
+    def _charge_campaigns(self, batch: Sequence[StoredEvent]) -> list[StoredEvent]:
+        deals = {one.key: one.deal for one in batch if one.deal and one.deal.campaign_id}
 
         def charge(account: CampaignAccount, current: StoredEvent) -> Charge | None:
+            event, deal = current.event, deals[current.key]
+            campaign = self.catalogue.campaigns.get_fresh(deal.campaign_id or "")
+            day, is_impression = self.clock.day(event.time), event.type == "impression"
             amount = deal.cost_of(event.type, account, day)
             is_counted = is_impression and (deal.has_goal or deal.pricing != DAILY)
             if current.is_decided or current.campaign_bill or not (amount or is_counted):
@@ -160,9 +158,35 @@ class Biller:
                 None, f"{amount:f}", day=day, impressions=int(is_impression), offered=offered
             )
 
-        account, stored = self.campaigns.settle(stored, charge)
-        self.campaign_spend.note_account(campaign_id, account)
-        return stored
+        settled = self.campaigns.settle_all((one for one in batch if one.key in deals), charge)
+        for account, stored in settled:
+            self.campaign_spend.note_account(deals[stored.key].campaign_id or "", account)
+        free = [one.key for _, one in settled if not (one.is_decided or Decimal(_amount(one)))]
+        bills = self.ledger.refuse_all(dict.fromkeys(free, Charge(FREE)))
+        return [one._replace(bill=bills.get(one.key, one.bill)) for _, one in settled]
+
+    def _charge_credit(self, batch: Sequence[StoredEvent]) -> list[StoredEvent]:
+        return self.credit.charged(batch, lambda stored: Decimal(_amount(stored)))
+
+    def _charge_ads(self, batch: Sequence[StoredEvent]) -> list[StoredEvent]:
+        ads = self.catalogue.get_all_fresh({stored.event.ad_id or "" for stored in batch})
+
+        def charge(account: Account, current: StoredEvent) -> Charge | None:
+            ad, day = ads.get(current.event.ad_id or ""), self.clock.day(current.event.time)
+            if current.is_decided:
+                return None
+            if not (deal := current.deal or (ad and Deal.of(ad))):
+                return Charge("unknown")
+            amount = _amount(current) if current.deal else deal.price
+            if ad and (refusal := account.refusal(ad, day, Decimal(amount))):
+                return Charge(refusal)
+            return Charge(None, amount, deal.comp, deal.industry, day)
+
+        settled = self.ads.settle_all(batch, charge)
+        for account, stored in settled:
+            if ad := ads.get(stored.event.ad_id or ""):
+                self._announce_if_spent(ad, account, self.clock.day(stored.event.time))
+        return [stored for _, stored in settled]
 
     def _with_refunds(self, stored: StoredEvent) -> StoredEvent:
         if stored.is_owed_to_merchant:
@@ -177,3 +201,10 @@ class Biller:
         if account.refusal(ad, day, next_charge) and not known.refusal(ad, day, next_charge):
             self.feed.publish(TOPIC, [ad.id])
             self.spending.update([ad.id])
+
+
+def _amount(stored: StoredEvent) -> str:
+    """What its deal says that it costs. In a campaign, the campaign's account has decided that."""
+    if stored.deal and not stored.deal.campaign_id:
+        return stored.deal.price
+    return (stored.campaign_bill and stored.campaign_bill.amount) or "0"

@@ -1,6 +1,6 @@
 """Prepaid merchants' credit: paying it in, charging it, and knowing in memory what is left."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from secrets import token_hex
 from typing import Any
@@ -57,22 +57,26 @@ class Credit:
         merchant = self._catalogue.merchants.get(self.book.owner_of(stored))
         return bool(merchant and merchant.prepaid)
 
-    def charged(self, stored: StoredEvent, amount: Decimal, day: str) -> StoredEvent:
-        merchant = self.book.owner_of(stored) or ""
+    def charged(
+        self, events: Iterable[StoredEvent], amount_of: Callable[[StoredEvent], Decimal]
+    ) -> list[StoredEvent]:
+        """Those of the events that are for prepaid merchants, charged or refused."""
 
         def charge(account: MerchantAccount, current: StoredEvent) -> Charge | None:
-            if current.is_decided or current.merchant_bill or not amount:
+            if current.is_decided or current.merchant_bill or not (amount := amount_of(current)):
                 return None
-            if account.total + amount > self._paid.get(merchant, ZERO):
+            if account.total + amount > self._paid.get(self.book.owner_of(current) or "", ZERO):
                 return Charge("credit")
-            return Charge(None, f"{amount:f}", day=day[:7])
+            return Charge(None, f"{amount:f}", day=self._clock.day(current.event.time)[:7])
 
-        account, stored = self.book.settle(stored, charge)
-        is_news = account.total != self._spent.get(merchant, ZERO)
-        self._spent[merchant] = account.total
-        if is_news and self.left(merchant) < amount * _NEARLY_OUT:
-            self._feed.publish(TOPIC, [merchant])
-        return stored
+        settled = self.book.settle_all(filter(self.applies_to, events), charge)
+        for account, stored in settled:
+            merchant = self.book.owner_of(stored) or ""
+            is_news = account.total != self._spent.get(merchant, ZERO)
+            self._spent[merchant] = account.total
+            if is_news and self.left(merchant) < amount_of(stored) * _NEARLY_OUT:
+                self._feed.publish(TOPIC, [merchant])
+        return [stored for _, stored in settled]
 
     def refunded(self, stored: StoredEvent) -> StoredEvent:
         merchant = self.book.owner_of(stored) or ""

@@ -25,7 +25,7 @@ class LedgerCharges:
                 owner = book.owner_of(stored) or ""
                 if charge.serial <= serials.get(owner, 0):
                     counted = self.counted.get(owner, book.accounts.empty)
-                    self.counted[owner] = counted.after("", charge)
+                    self.counted[owner] = counted.after(charge)
                 else:
                     self.later.setdefault(owner, []).append(charge)
 
@@ -50,7 +50,7 @@ class Reconciliation:
         self._before: dict[str, Account] = dict(book.accounts.scan())
         self.serials = {owner: account.serial for owner, account in self._before.items()}
         self.charges = LedgerCharges()
-        book.finish_copies(dict(filter(None, (one.last_charge for one in self._before.values()))))
+        book.finish_copies(self._before.values())
 
     def wrong(self, repair: bool) -> set[str]:
         """The owners whose accounts differ from the ledger."""
@@ -66,7 +66,7 @@ class Reconciliation:
             # These charges were not made during the scan: the account has lost them.
             held = current
             for charge in later:
-                counted = counted.after("", charge)
+                counted = counted.after(charge)
         total = counted.total - held.total
         days: dict[str, Decimal] = {
             day: gap

@@ -1,5 +1,6 @@
 """The deal that an ad is served under, its charges, and the account that sums them."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, ClassVar, Self
 
@@ -87,11 +88,24 @@ class Account(Record, omit_defaults=False):
     days: dict[str, Decimal] = field(default_factory=dict)
     serial: int = 0
     last: tuple[str, dict[str, Any]] | None = None
+    """The latest charge or void, with its event's key."""
+    with_last: tuple[tuple[str, dict[str, Any]], ...] = ()
+    """The others that were made in the same change."""
 
-    @property
-    def last_charge(self) -> tuple[bytes, Charge] | None:
-        """The latest charge or void, with its event's key. The event may not have it yet."""
-        return self.last and (self.last[0].encode(), Charge.from_fields(self.last[1]))
+    def to_fields(self) -> dict[str, Any]:
+        fields = super().to_fields()
+        if not self.with_last:
+            del fields["withLast"]
+        return fields
+
+    def latest_charges(self) -> list[tuple[bytes, Charge]]:
+        """Those of its latest change, by their events' keys. The events may not have them yet."""
+        listed = (*self.with_last, self.last) if self.last else ()
+        return [(key.encode(), Charge.from_fields(fields)) for key, fields in listed]
+
+    def listing(self, charges: Sequence[tuple[bytes, Charge]]) -> Self:
+        *others, last = ((key.decode(), charge.to_fields()) for key, charge in charges)
+        return self.replace(last=last, with_last=tuple(others))
 
     def refusal(self, ad: Ad | Campaign, day: str, amount: Decimal) -> str | None:
         """The budget that a charge of that amount on that day would pass."""
@@ -105,10 +119,10 @@ class Account(Record, omit_defaults=False):
                 return "dailyBudget"
         return None
 
-    def after(self, key: str, charge: Charge) -> Self:
+    def after(self, charge: Charge) -> Self:
         amount = Decimal(charge.amount or 0) * (-1 if charge.reason == "void" else 1)
         changed = self.plus(amount, {charge.day or "": amount})
-        return changed.replace(serial=charge.serial, last=(key, charge.to_fields()))
+        return changed.replace(serial=charge.serial)
 
     def plus(self, total: Decimal, by_day: dict[str, Decimal]) -> Self:
         days = self.days | {day: self.days.get(day, ZERO) + more for day, more in by_day.items()}

@@ -31,8 +31,8 @@ class CampaignAccount(Account):
     def has_met_goal(self, campaign: Campaign) -> bool:
         return campaign.goal is not None and self.impressions >= campaign.goal
 
-    def after(self, key: str, charge: Charge) -> Self:
-        changed = super().after(key, charge)
+    def after(self, charge: Charge) -> Self:
+        changed = super().after(charge)
         if charge.reason == "void":
             return changed.replace(impressions=self.impressions - charge.impressions)
         shown = self.shown

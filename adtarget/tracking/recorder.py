@@ -67,8 +67,7 @@ class Recorder:
             self.ledger.marks.mark(one.event.time for one in stored if not one.new)
             self.histories.remember(stored)
             self.histories.count_impressions(stored)
-            # In order, so that of two clicks in a batch it is the later that is the repeat.
-            stored = [self.biller.bill(*pair) for pair in zip(batch, stored, strict=True)]
+            stored = self.biller.bill_all(batch, stored)
             self.attributor.attribute(stored)
             return stored
 

@@ -11,10 +11,12 @@ from adtarget.domain.settings import Settings, read_settings
 from adtarget.storage.tables.keys import StoredKey
 from adtarget.tracking.links import Offer
 
+CHARGE = Charge(amount="0.10", day="2024-01-01", serial=1)
 RECORDS = [
     Event(1, ad_id="sofa", area="Beijing"),
     Charge(amount="0.10", serial=1),
-    Account().after("key", Charge(amount="0.10", day="2024-01-01", serial=1)),
+    Account().after(CHARGE).listing([(b"key", CHARGE)]),
+    Account().after(CHARGE).listing([(b"one", CHARGE), (b"other", CHARGE)]),
     History(click=[1, "sofa", "", "/news"]),
     Offer("1", 1, "sofa"),
     StoredKey("1", "admin"),

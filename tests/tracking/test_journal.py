@@ -1,11 +1,14 @@
 """The journal, where pixels wait in busy times, and all links' events in an outage."""
 
+import itertools
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from adtarget.domain import limits
 from adtarget.domain.events import Event, IncomingEvent
@@ -59,15 +62,56 @@ def test_a_batch_is_stored_once_in_few_calls_and_a_report_stores_it_first(site, 
     assert api.app.journal.is_empty()
 
 
+@pytest.mark.both_stores
+def test_a_batch_is_charged_with_one_swap_for_each_account(site):
+    api = busy(site.worker(store=(store := Watched(site.store))))
+    api.campaign("brand", pricing="cpm", price="1000", pacing="asap")
+    for link in pixels(api, 40):
+        api.open(link)
+    store.calls.clear()
+
+    api.app.link_recorder.drain()
+
+    assert store.calls.count(("swap", "ACCOUNT")) == 2
+    assert len(store.calls) < 40 + 20
+    assert Decimal(api.delivered()["brand"]["spend"]) == 40
+    assert api.app.checker.check(repair=False).clean
+
+
+@settings(max_examples=12)
+@given(st.lists(st.integers(0, 5), min_size=2, max_size=2), st.integers(0, 9), st.data())
+def test_a_batch_costs_what_its_pixels_would_cost_in_turn(site, budgets, credit, data):
+    opened = data.draw(st.lists(st.integers(0, 7), min_size=3, max_size=14))
+
+    def charges(in_a_batch):
+        api = site.empty().worker()
+        api.ok("PUT", "/v1/merchants/acme", {"prepaid": True})
+        api.ok("POST", "/v1/merchants/acme/credit", {"amount": "99"})
+        for name in "ab":
+            api.campaign(name, comp="acme", pricing="cpm", price="1000", placements=[name])
+        slots = [api.slot({"ip": f"10.0.{n}.1"}, placement="ab"[n % 2]) for n in range(8)]
+        for name, budget in zip("ab", budgets, strict=True):
+            api.ok("PATCH", f"/v1/campaigns/{name}", {"budget": str(budget)})
+        api.ok("POST", "/v1/merchants/acme/credit", {"amount": str(credit - 99)})
+        for n in opened:
+            (busy(api) if in_a_batch else api).open(slots[n][0]["impressionUrl"])
+        rows = api.delivered().values()
+        assert api.app.checker.check(repair=False).clean
+        return sum(row["impressions"] for row in rows), sum(Decimal(row["spend"]) for row in rows)
+
+    assert charges(in_a_batch=True) == charges(in_a_batch=False)
+
+
 @pytest.mark.parametrize("late", [False, True])
 def test_whichever_call_fails_a_batch_is_billed_and_capped_once_within_its_budget(site, late):
-    for call in range(1, 40, 3):
+    for call in itertools.count(1):
         api = busy(site.empty().worker(store=(store := Faulty(site.store))))
         cap = {"impressions": 4, "hours": 24}
         api.campaign("brand", pricing="cpm", price="1000", budget="9", pacing="asap", cap=cap)
-        for link in pixels(api, 4, ip="10.0.0.1"):
-            api.open(link)
+        links = pixels(api, 4, ip="10.0.0.1")
         api.ok("PATCH", "/v1/campaigns/brand", {"budget": "3"})
+        for link in links:
+            api.open(link)
 
         store.fail_call(call)
         try:
@@ -75,7 +119,9 @@ def test_whichever_call_fails_a_batch_is_billed_and_capped_once_within_its_budge
         except StoreUnavailable:
             if not late:
                 store.land()
-        store.fail_at = None
+        else:
+            assert call > 15
+            return
         api.app.link_recorder.drain()
         store.land()
 

@@ -259,8 +259,8 @@ class AdManager:
 
     def _is_used(self, ad_id: str, comp: str) -> bool:
         """Its account tells of an ad that the first release deleted."""
-        charge = self.accounts.get([ad_id]).get(ad_id, self.accounts.empty).last_charge
-        was_anothers = charge is not None and charge[1].comp not in (None, comp)
+        charges = self.accounts.read(ad_id)[0].latest_charges()
+        was_anothers = any(charge.comp not in (None, comp) for _, charge in charges)
         return was_anothers or bool(self.catalogue.adverts.stored_fields([ad_id]))
 
     def _is_reviewed(self, comp: str) -> bool:

@@ -29,9 +29,13 @@ class Accounts(Generic[A]):
 
     def read(self, owner: str) -> tuple[A, bytes | None]:
         """The account, and the cell that `swap` expects."""
-        key = self._key(owner)
-        row = self._store.get(ACCOUNT, [key]).get(key, {})
-        return self._named(key, row)[1], value_of(row, _SPEND)
+        accounts, cells = self.read_all([owner])
+        return accounts[owner], cells[owner]
+
+    def read_all(self, owners: Collection[str]) -> tuple[dict[str, A], dict[str, bytes | None]]:
+        rows = self._store.get(ACCOUNT, [self._key(owner) for owner in owners])
+        cells = {owner: value_of(rows.get(self._key(owner)), _SPEND) for owner in owners}
+        return {owner: self._decode(cell) for owner, cell in cells.items()}, cells
 
     def swap(self, owner: str, expected: bytes | None, account: A) -> bool:
         """Compare-and-set, since an increment that timed out could not safely be retried."""
@@ -41,7 +45,7 @@ class Accounts(Generic[A]):
         return self._prefix + owner.encode()
 
     def _named(self, key: bytes, row: Row) -> tuple[str, A]:
-        cell = value_of(row, _SPEND)
-        return key.removeprefix(self._prefix).decode(), self.empty.decode(
-            cell
-        ) if cell else self.empty
+        return key.removeprefix(self._prefix).decode(), self._decode(value_of(row, _SPEND))
+
+    def _decode(self, cell: bytes | None) -> A:
+        return self.empty.decode(cell) if cell else self.empty

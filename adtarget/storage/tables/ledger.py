@@ -1,6 +1,6 @@
 """EVENT: the ledger. Each event is stored once, under `<shard>:<time>:<digest>`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -172,15 +172,24 @@ class Ledger:
                 if stored := decode(key, row):
                     yield stored
 
-    def put_charge(self, key: bytes, field: str, charge: Charge) -> None:
-        """Copy a charge or void from the account to its event, over any refusal written there."""
-        self._store.put(EVENT, {key: {_CHARGES[field]: charge.encode()}})
+    def put_charges(self, charges: Mapping[bytes, Mapping[str, Charge]]) -> None:
+        """Copy charges or voids to those fields of their events, over any refusal written there."""
+        cells = {
+            key: {_CHARGES[field]: charge.encode() for field, charge in fields.items()}
+            for key, fields in charges.items()
+        }
+        if cells:
+            self._store.put(EVENT, cells)
 
     def refuse(self, key: bytes, charge: Charge) -> Charge:
         """Store why a click is not billed, unless `e:bill` is set. Returns what that now holds."""
         if self._store.swap(EVENT, key, _BILL, None, charge.encode()):
             return charge
         return self.get([key])[key].bill
+
+    def refuse_all(self, refusals: Mapping[bytes, Charge]) -> dict[bytes, Charge]:
+        bills = self._store.each(lambda key: self.refuse(key, refusals[key]), list(refusals))
+        return dict(zip(refusals, bills, strict=True))
 
     def rewrite(self, keys: Sequence[bytes], change: Callable[[Event], Event]) -> None:
         """Only erasure changes a stored event."""
