@@ -28,7 +28,7 @@ class Market:
     def __init__(self, home: Path, seed: int) -> None:
         self.random, self.now = Random(seed), generated.START * 1000
         self.app = App(Settings(home), clock=Clock(now=lambda: self.now))
-        self.app.check_tables()
+        self.app.upkeep.check_tables()
         self.app.decider.random.seed(seed)
         self.rates: dict[str, float] = {}
         self.bids: dict[str, float] = {}

@@ -4,12 +4,16 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from adtarget.app.admin_key import AdminKey
 from adtarget.app.analysis import Analysis
 from adtarget.app.background import BackgroundJobs
+from adtarget.app.check import StoreChecker
 from adtarget.app.core import Core
 from adtarget.app.management.ads import AdManager
 from adtarget.app.management.definitions import CampaignManager, DefinitionManager, MerchantManager
 from adtarget.app.management.images import ImageManager
+from adtarget.app.upkeep import Upkeep
+from adtarget.billing.invoicer import Invoicer
 from adtarget.storage.stores.base import StoreUnavailable
 from adtarget.storage.tables.images import ImageTable
 
@@ -22,6 +26,38 @@ class App(Core):
     @cached_property
     def background(self) -> BackgroundJobs:
         return BackgroundJobs(self)
+
+    @cached_property
+    def upkeep(self) -> Upkeep:
+        return Upkeep(self)
+
+    @cached_property
+    def admin_key(self) -> AdminKey:
+        return AdminKey(self.settings)
+
+    @cached_property
+    def invoicer(self) -> Invoicer:
+        return Invoicer(
+            self.invoices,
+            self.ledger,
+            self.catalogue,
+            self.settings,
+            self.clock,
+            self.upkeep.store_journal,
+        )
+
+    @cached_property
+    def checker(self) -> StoreChecker:
+        return StoreChecker(
+            self.ledger,
+            self.users,
+            self.biller,
+            self.attributor,
+            self.histories,
+            self.erasures,
+            self.feed,
+            self.clock,
+        )
 
     @cached_property
     def ads(self) -> AdManager:

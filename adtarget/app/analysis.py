@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from adtarget.app.core import Core
+from adtarget.app.upkeep import Upkeep
 from adtarget.billing.campaign_spend import CampaignSpend
 from adtarget.billing.pacer import Pacer
 from adtarget.billing.spending import Spending
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 class Analysis:
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._upkeep = Upkeep(core)
         self._delivered = delivery = Delivery(
             core.rollups.events, core.rollups, core.catalogue, core.clock, core.settings.currency
         )
@@ -111,7 +113,7 @@ class Analysis:
 
     def delivered(self, campaigns: Sequence[Campaign]) -> list[Report]:
         """What each campaign has had so far. This never reads the ledger."""
-        self._core.store_journal()
+        self._upkeep.store_journal()
         self._core.collector.save()
         accounts = self._core.campaign_accounts.get([campaign.id for campaign in campaigns])
         empty = self._core.campaign_accounts.empty
@@ -135,7 +137,7 @@ class Analysis:
         return (self._core.settings.build_folder or self._core.settings.home / "build") / "archive"
 
     def _current(self, make: Callable[[ReportQuery], Report], query: ReportQuery) -> Report:
-        self._core.store_journal()
+        self._upkeep.store_journal()
         return make(query)
 
     def _delivery(self, query: ReportQuery) -> Report:

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from adtarget.app.core import Core
 from adtarget.app.preloading import preload
+from adtarget.app.upkeep import Upkeep
 from adtarget.billing.campaign_spend import SYNC_SECONDS
 from adtarget.decision.click_rates.current import FOLLOW_SECONDS
 from adtarget.domain.errors import Problem
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 class BackgroundJobs:
     def __init__(self, core: Core) -> None:
         self._core = core
+        self._upkeep = Upkeep(core)
         self._scheduler: Scheduler | None = None
         self._electing = threading.Lock()
         self._leader_lock = FileLock(core.settings.home / "chores.lock", thread_local=False)
@@ -100,7 +102,7 @@ class BackgroundJobs:
 
     def _follow(self) -> None:
         if not self._core.follower.loaded:
-            self._core.check_tables()
+            self._upkeep.check_tables()
             self._core.follower.check_in()
         self._core.follower.poll()
 
@@ -111,8 +113,8 @@ class BackgroundJobs:
 
     def _learn_traffic(self) -> None:
         if self._core.follower.loaded:
-            self._core.learn_traffic_shape()
-            self._core.learn_conversion_rates()
+            self._upkeep.learn_traffic_shape()
+            self._upkeep.learn_conversion_rates()
 
     def _with_campaigns(self, work: Callable[[], None]) -> Callable[[], None]:
         """Wrap work that a site with no campaigns should not pay for."""
@@ -131,6 +133,6 @@ class BackgroundJobs:
         return job
 
     def _prune(self) -> None:
-        self._core.prune_counts()
+        self._upkeep.prune_counts()
         self._core.traffic_history.prune()
         self._core.pairer.prune(self._core.clock.now())

@@ -1,16 +1,12 @@
 """The objects that every command and worker has, wired together."""
 
-from functools import cached_property, partial
+from functools import partial
 from random import Random
-from secrets import token_hex
 from typing import Any
 
-from filelock import FileLock
-
-from adtarget.app.check import StoreChecker
 from adtarget.app.history import History
 from adtarget.app.keys import TOPIC as KEYS
-from adtarget.app.keys import Keys, key_hash
+from adtarget.app.keys import Keys
 from adtarget.app.management.approvals import Approvals
 from adtarget.app.management.ownership import Ownership
 from adtarget.app.sign_outs import TOPIC as SIGN_OUTS
@@ -29,7 +25,6 @@ from adtarget.billing.invalid_traffic.merchant_limit import MerchantLimit
 from adtarget.billing.invalid_traffic.pace import PaceFilter
 from adtarget.billing.invalid_traffic.reopened import ReopenedLinks
 from adtarget.billing.invalid_traffic.repeat_clicks import RepeatClickFilter
-from adtarget.billing.invoicer import Invoicer
 from adtarget.billing.pacer import Pacer
 from adtarget.billing.spending import Spending
 from adtarget.catalogue import index
@@ -47,10 +42,9 @@ from adtarget.decision.strategies import all_strategies
 from adtarget.domain.ads import ad_fields, warn_of_uncounted_clicks
 from adtarget.domain.billing import Account
 from adtarget.domain.campaign_account import CampaignAccount
-from adtarget.domain.campaigns import CPA
 from adtarget.domain.credit import MerchantAccount
 from adtarget.domain.settings import Settings
-from adtarget.domain.times import DAY, Clock
+from adtarget.domain.times import Clock
 from adtarget.reports.advice.advisor import Advisor
 from adtarget.reports.advice.feedback import TOPIC as FEEDBACK
 from adtarget.reports.advice.feedback import Feedback
@@ -61,7 +55,6 @@ from adtarget.storage.secrets import Secrets
 from adtarget.storage.stores.base import Store
 from adtarget.storage.stores.opening import open_store
 from adtarget.storage.sync import follower
-from adtarget.storage.tables import layout
 from adtarget.storage.tables.accounts import Accounts
 from adtarget.storage.tables.allowed_clicks import AllowedClicks
 from adtarget.storage.tables.approvals import ApprovalTable
@@ -110,41 +103,44 @@ class Core:
     ) -> None:
         settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
-        self.clock = clock = clock or Clock(settings.zone)
-        self.store = store = store or open_store(settings)
+        self.clock = clock or Clock(settings.zone)
+        self.store = store or open_store(settings)
+        # Each step uses only what those before it have made.
+        self._wire_tables(self.store, self.clock)
+        self._wire_catalogue(self.store, self.clock)
+        self._wire_visitors(self.store, self.clock)
+        self._wire_billing(self.store, self.clock)
+        self._wire_reports(self.store, self.clock)
+        self._wire_followers()
+        self._wire_recording(self.store, self.clock)
+        self._wire_links()
+        self._wire_decisions(self.clock)
 
+    @property
+    def ready(self) -> bool:
+        return self.follower.loaded and self.current.ready
+
+    def _wire_tables(self, store: Store, clock: Clock) -> None:
         self.feed = ChangeFeed(store)
-        self.catalogue = catalogue = index.Catalogue(store, clock.zone)
-        self.adverts = catalogue.adverts
+        self.ledger = Ledger(store, clock)
         self.accounts = Accounts(store, "ad:", Account)
         self.campaign_accounts = Accounts(store, "campaign:", CampaignAccount)
+        self.allowed_clicks, self.paces = AllowedClicks(store), Paces(store)
+        self.invoices = Invoices(store)
         self.builds = BuildOutcomes(store)
-        self.ledger = Ledger(store, clock)
         self.former_owners = FormerOwners(store, clock)
-        self.adverts.before_change += [
-            self.former_owners.note,
-            partial(warn_of_earlier_spend, self.accounts),
-            warn_of_uncounted_clicks,
-        ]
-
-        self.secrets = Secrets(Meta(store, "secret:"), settings.secret)
+        self.secrets = Secrets(Meta(store, "secret:"), self.settings.secret)
         self.history = History(ChangeTable(store), clock)
+        self._sketches = Sketches(store)
+        self.tallies = Tallies(self._sketches, clock)
+        self._undeclared = UndeclaredPlacements(Meta(store, "undeclared"))
+
+    def _wire_catalogue(self, store: Store, clock: Clock) -> None:
+        self.catalogue = catalogue = index.Catalogue(store, clock.zone)
+        self.adverts = catalogue.adverts
+        self.search = Search(catalogue)
         self.keys = Keys(KeyTable(store), self.feed, catalogue, self.history, clock)
         self.sign_outs = SignOuts(Meta(store, "signed-out:"), self.feed)
-        self.erasures = ErasureFilter(
-            Meta(store, "erased:"), self.secrets, clock, settings.retention_days
-        )
-        self.users = Users(store, self.erasures.redact)
-        sketches = Sketches(store)
-        self.tallies = Tallies(sketches, clock)
-        self.click_rates = CurrentRates(self.tallies, clock, settings.click_rate)
-        self.figures = LiveFigures(sketches, self.erasures, clock)
-
-        delivered = DeliveredEvents(
-            self.ledger, self.erasures, catalogue, self.former_owners, clock
-        )
-        self.rollups = Rollups(settings.home / "rollups", Meta(store, "rollups"), delivered)
-
         self.spending = Spending(catalogue, self.accounts)
         self.editor = AdEditor(self.feed, catalogue, self.spending)
         self.ad_ownership = Ownership(store, "ad", catalogue)
@@ -152,29 +148,81 @@ class Core:
         self.approvals = Approvals(
             ApprovalTable(store), catalogue, self.editor, self.ad_ownership, self.history, clock
         )
-        self._listen_for_changes()
+        self.adverts.before_change += [
+            self.former_owners.note,
+            partial(warn_of_earlier_spend, self.accounts),
+            warn_of_uncounted_clicks,
+            self.history.listener("ad", ad_fields, lambda ad: ad.merchant),
+            self.ad_ownership.before_change,
+            self.approvals.before_change,
+        ]
+        catalogue.campaigns.table.before_change.append(self.campaign_ownership.before_change)
+        for table in (definitions.table for definitions in catalogue.definitions):
+            kind = table.kind
+            table.before_change.append(self.history.listener(kind.name, kind.fields_of, kind.owner))
+
+    def _wire_visitors(self, store: Store, clock: Clock) -> None:
+        settings = self.settings
+        self.erasures = ErasureFilter(
+            Meta(store, "erased:"), self.secrets, clock, settings.retention_days
+        )
+        self.users = Users(store, self.erasures.redact)
+        self.locator = GeoLocator(settings.geoip)
+        self.histories = HistoryWriter(
+            self.users,
+            self.erasures,
+            self.catalogue.get,
+            self.catalogue.campaigns.get,
+            clock,
+            settings.shared_users,
+        )
+
+    def _wire_billing(self, store: Store, clock: Clock) -> None:
+        settings, counts = self.settings, (self.allowed_clicks, self.secrets)
         self.campaign_spend = CampaignSpend(self.campaign_accounts, Meta(store, "spend:"), clock)
         self.conversion_rates = ConversionRates(settings.conversion_rate)
         self.pacer = Pacer(self.campaign_spend, self.conversion_rates, clock)
         merchants = merchants_book(
             store, self.ledger, Accounts(store, "merchant:", MerchantAccount)
         )
-        self.credit = Credit(merchants, Meta(store, "credit:"), catalogue, self.feed, clock)
-        self.invoices = Invoices(store)
-        self.invoicer = Invoicer(
-            self.invoices, self.ledger, catalogue, settings, clock, self.store_journal
+        self.credit = Credit(merchants, Meta(store, "credit:"), self.catalogue, self.feed, clock)
+        rules: list[ClickRule] = [
+            LateClickFilter(settings.late_click_hours),
+            RepeatClickFilter(self.allowed_clicks, clock, settings.flood),
+            MerchantLimit("visitorLimit", lambda by: by.visitor, settings.visitor_clicks, *counts),
+            MerchantLimit("networkLimit", lambda by: by.network, settings.network_clicks, *counts),
+        ]
+        self.biller = Biller(
+            self.ledger,
+            ads_book(store, self.ledger, self.accounts),
+            campaigns_book(store, self.ledger, self.campaign_accounts),
+            self.credit,
+            rules,
+            self.catalogue,
+            self.spending,
+            self.campaign_spend,
+            self.feed,
+            clock,
         )
-        self.offers = OfferMaker(self.campaign_spend)
 
+    def _wire_reports(self, store: Store, clock: Clock) -> None:
+        settings = self.settings
+        self.figures = LiveFigures(self._sketches, self.erasures, clock)
+        self.traffic_history = TrafficHistory(self._sketches, clock)
+        delivered = DeliveredEvents(
+            self.ledger, self.erasures, self.catalogue, self.former_owners, clock
+        )
+        self.rollups = Rollups(settings.home / "rollups", Meta(store, "rollups"), delivered)
         self.snapshots = SnapshotStore(settings.snapshots or str(settings.home / "snapshots"))
         self.notices = SnapshotNotices(settings.redis_url) if settings.redis_url else None
         self.current = CurrentSnapshot(self.snapshots, settings.home / "copies")
         self.feedback = Feedback(Meta(store, "feedback:"), self.feed)
         self.advisor = Advisor(self.current, self.feedback)
 
+    def _wire_followers(self) -> None:
         privacy: dict[str, follower.Topic] = {SECRETS: self.secrets, ERASURES: self.erasures}
         # Before the ads, which are read with their campaigns.
-        privacy |= {definitions.topic: definitions for definitions in catalogue.definitions}
+        privacy |= {definitions.topic: definitions for definitions in self.catalogue.definitions}
         self.privacy_follower = follower.FeedFollower(self.feed, privacy)
         """For commands that touch visitors and have no need of the ads."""
         topics: dict[str, follower.Topic] = privacy | {
@@ -187,40 +235,18 @@ class Core:
         }
         self.follower = follower.FeedFollower(self.feed, topics)
 
-        self.interest = InterestFilter(sketches, self.erasures)
-        self.pairer = EventPairer(sketches, self.users, self.secrets)
+    def _wire_recording(self, store: Store, clock: Clock) -> None:
+        self.enricher = EventEnricher(self.secrets, self.locator)
+        self.interest = InterestFilter(self._sketches, self.erasures)
+        self.pairer = EventPairer(self._sketches, self.users, self.secrets)
         self.collector = SketchCollector(
-            sketches,
+            self._sketches,
             self.interest,
             self.pairer,
             InterruptedEvents(self.ledger, clock),
             self.tallies,
-            catalogue,
+            self.catalogue,
             self.erasures,
-            clock,
-        )
-
-        self.locator = GeoLocator(settings.geoip)
-        self.enricher = EventEnricher(self.secrets, self.locator)
-        self.histories = HistoryWriter(
-            self.users,
-            self.erasures,
-            catalogue.get,
-            catalogue.campaigns.get,
-            clock,
-            settings.shared_users,
-        )
-        self._allowed_clicks, self._paces = AllowedClicks(store), Paces(store)
-        self.biller = Biller(
-            self.ledger,
-            ads_book(store, self.ledger, self.accounts),
-            campaigns_book(store, self.ledger, self.campaign_accounts),
-            self.credit,
-            self._click_rules(),
-            catalogue,
-            self.spending,
-            self.campaign_spend,
-            self.feed,
             clock,
         )
         commissions = CommissionBiller(self.ledger, self.biller, clock)
@@ -228,7 +254,7 @@ class Core:
             self.ledger,
             Touches(store, self.secrets.hashed),
             OrderWriter(self.ledger, Orders(store), commissions, self.collector),
-            catalogue,
+            self.catalogue,
             self.erasures,
             self.secrets,
         )
@@ -246,7 +272,7 @@ class Core:
             store,
             self.ledger,
             marks,
-            catalogue,
+            self.catalogue,
             self.enricher,
             self.erasures,
             self.histories,
@@ -258,21 +284,25 @@ class Core:
         self.sweep = Sweep(
             self.ledger, marks, self.enricher, self.histories, self.biller, self.attributor
         )
+
+    def _wire_links(self) -> None:
+        settings = self.settings
+        self.offers = OfferMaker(self.campaign_spend)
         self.links = Links(self.secrets)
         self.journal = Journal(settings.home / "spool")
-        undeclared = UndeclaredPlacements(Meta(store, "undeclared"))
         self.link_recorder = LinkRecorder(
             self.recorder,
             self.ledger,
-            PaceFilter(self._paces, settings.visitor_pace, settings.network_pace),
-            ReopenedLinks(self._paces, settings.stored_repeats),
-            undeclared,
+            PaceFilter(self.paces, settings.visitor_pace, settings.network_pace),
+            ReopenedLinks(self.paces, settings.stored_repeats),
+            self._undeclared,
             self.journal,
             self.follower.store_is_slow,
         )
 
-        self.search = Search(catalogue)
-        random = Random()
+    def _wire_decisions(self, clock: Clock) -> None:
+        settings, catalogue, random = self.settings, self.catalogue, Random()
+        self.click_rates = CurrentRates(self.tallies, clock, settings.click_rate)
         self.decider = Decider(
             self.users,
             catalogue,
@@ -289,84 +319,8 @@ class Core:
             random,
         )
         auction = self.decider.priorities.auction
-        self.traffic = TrafficRecorder(sketches, catalogue, undeclared, auction, clock)
-        self.traffic_history = TrafficHistory(sketches, clock)
+        self.traffic = TrafficRecorder(self._sketches, catalogue, self._undeclared, auction, clock)
         self.editors: dict[str, DefinitionEditor[Any]] = {
             one.topic: DefinitionEditor(one, catalogue, self.feed, clock, self.decider.strategies)
             for one in catalogue.definitions
         }
-        self.checker = StoreChecker(
-            self.ledger,
-            self.users,
-            self.biller,
-            self.attributor,
-            self.histories,
-            self.erasures,
-            self.feed,
-            clock,
-        )
-
-    def check_tables(self) -> None:
-        """Make sure that the store is usable. The embedded one sets itself up."""
-        if self.settings.store:
-            layout.verify(self.store)
-        else:
-            layout.create_missing(self.store)
-
-    def store_journal(self) -> None:
-        """Before the ledger is read, so that it has all that this machine has acknowledged."""
-        if not self.journal.is_empty():
-            self.follower.catch_up()
-            self.link_recorder.drain()
-            self.campaign_spend.sync()
-
-    def prune_counts(self) -> None:
-        """Remove what the rules for invalid traffic counted over a day ago."""
-        for table in (self._allowed_clicks, self._paces):
-            table.prune(self.clock.now() - DAY)
-
-    def learn_traffic_shape(self) -> None:
-        self.pacer.shape = self.traffic_history.shape()
-
-    def learn_conversion_rates(self) -> None:
-        paying = [one.id for one in self.catalogue.campaigns.all() if one.pricing == CPA]
-        self.conversion_rates.learn({name: self.figures.of_campaign(name) for name in paying})
-
-    @property
-    def ready(self) -> bool:
-        return self.follower.loaded and self.current.ready
-
-    @cached_property
-    def admin_key(self) -> str:
-        if self.settings.api_key:
-            return self.settings.api_key
-        path = self.settings.home / "api-key"
-        with FileLock(path.with_suffix(".lock")):
-            if not (path.exists() and path.read_text().strip()):
-                path.touch(mode=0o600)
-                path.write_text(token_hex(20) + "\n")
-            return path.read_text().strip()
-
-    @cached_property
-    def admin_key_hash(self) -> str:
-        return key_hash(self.admin_key)
-
-    def _listen_for_changes(self) -> None:
-        self.adverts.before_change += [
-            self.history.listener("ad", ad_fields, lambda ad: ad.merchant),
-            self.ad_ownership.before_change,
-            self.approvals.before_change,
-        ]
-        self.catalogue.campaigns.table.before_change.append(self.campaign_ownership.before_change)
-        for table in (definitions.table for definitions in self.catalogue.definitions):
-            kind = table.kind
-            table.before_change.append(self.history.listener(kind.name, kind.fields_of, kind.owner))
-
-    def _click_rules(self) -> list[ClickRule]:
-        settings, counts = self.settings, (self._allowed_clicks, self.secrets)
-        return [
-            LateClickFilter(settings.late_click_hours),
-            RepeatClickFilter(self._allowed_clicks, self.clock, settings.flood),
-            MerchantLimit("visitorLimit", lambda by: by.visitor, settings.visitor_clicks, *counts),
-            MerchantLimit("networkLimit", lambda by: by.network, settings.network_clicks, *counts),
-        ]

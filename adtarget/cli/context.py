@@ -29,7 +29,7 @@ def open_app(*, check_tables: bool = True, ads: bool = False, **overrides: Any) 
     click.get_current_context().call_on_close(app.close)
     tell(f"Store: {app.store}. Time zone: {app.clock.zone}.")
     if check_tables:
-        app.check_tables()
+        app.upkeep.check_tables()
         (app.follower if ads else app.privacy_follower).catch_up()
     return app
 

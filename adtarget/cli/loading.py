@@ -158,7 +158,7 @@ def replay(
     schema = REQUESTS if flags["ad_pattern"] else EVENTS
     if url and not dry_run:
         app, counts = open_app(zone=flags["zone"], check_tables=False), LoadCounts()
-        run = LoadRun(url, app.admin_key, app.clock, counts, rate, speed, connections)
+        run = LoadRun(url, app.admin_key.text, app.clock, counts, rate, speed, connections)
         _run(schema, app.settings, run.send, run.finish, counts, dry_run, **flags)
     else:
         app = open_app(zone=flags["zone"])

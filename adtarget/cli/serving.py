@@ -38,11 +38,11 @@ def serve(bind: str, workers: int) -> None:
     app = open_app(check_tables=False)
     warn_if_missing()
     try:
-        app.check_tables()
+        app.upkeep.check_tables()
     except StoreUnavailable as error:
         tell(f"Starting all the same, and not ready until the store answers: {error}")
     if not app.settings.api_key:
-        tell(f"API key: {app.admin_key} (kept in {app.settings.home / 'api-key'})")
+        tell(f"API key: {app.admin_key.text} (kept in {app.admin_key.path})")
     app.close()
     Server(app.settings, bind, workers, lambda url: tell(f"Serving {url}, docs at /docs")).run()
 
@@ -67,7 +67,7 @@ def demo(bind: str | None, workers: int) -> None:
     # Only these of the user's settings apply, so that the demo never touches their real store.
     own = read_settings(os.environ)
     app = App(Settings(home, api_key=own.api_key, zone=own.zone, strategy=own.strategy))
-    key = app.admin_key
+    key = app.admin_key.text
     app.close()
     tell("Generating the sample, and building from it...")
     ads, events = prepare(app.settings, url)

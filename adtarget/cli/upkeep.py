@@ -40,10 +40,10 @@ def check(
         raise click.UsageError("--repair needs the whole ledger, to mend accounts' totals")
     app = open_app()
     span = ReportQuery(first_day, last_day).span(app.clock)
-    app.store_journal()
+    app.upkeep.store_journal()
     if repair:
         app.eraser.purge()
-        app.prune_counts()
+        app.upkeep.prune_counts()
         app.rollups.discard()
         app.analysis.refresh_archive()
     app.analysis.warn_of_trouble()
@@ -77,7 +77,7 @@ def export(folder: Path, visitor: str | None, as_json: bool) -> None:
     """Write everything stored into a new folder, as JSON Lines. What is erased is purged first."""
     key = visitor and parse_field("--visitor", visitors.visitor_key, visitor)
     app = open_app()
-    app.store_journal()
+    app.upkeep.store_journal()
     app.eraser.purge()
     print_figures(backup.export(app.store, folder, key), as_json)
 

@@ -40,7 +40,7 @@ def open_to(*roles: str, only_marks: bool = False) -> Callable[[View], View]:
 
 
 def find_key(hashed: str) -> ApiKey | None:
-    if compare_digest(hashed, app.admin_key_hash):
+    if compare_digest(hashed, app.admin_key.hash):
         return _KEY_FROM_SETTINGS
     if not app.follower.loaded:
         raise StoreUnavailable("the API keys are not loaded yet")

@@ -44,7 +44,7 @@ class Site:
         settings = read_settings(self.env | env)
         app = App(settings, store, now and Clock(settings.zone, now))
         self._closers.append(app.close)
-        app.check_tables()
+        app.upkeep.check_tables()
         app.follower.catch_up()
         app.current.refresh()
         app.click_rates.reload()

@@ -31,7 +31,7 @@ def test_a_key_is_generated_once_kept_private_and_shown(embedded):
     assert api.push(ip="1.1.1.1").ids == []
     assert api.key in api.server.log.read_text()
     assert path.stat().st_mode & 0o077 == 0
-    assert embedded.app(ADTARGET_API_KEY="").admin_key == api.key
+    assert embedded.app(ADTARGET_API_KEY="").admin_key.text == api.key
 
 
 def test_errors_are_json(embedded):
