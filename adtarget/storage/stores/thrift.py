@@ -183,9 +183,17 @@ class Pool:
             server = self._servers[turn % len(self._servers)]
             return server.call(work, timeout if turn == first else left)
 
+        harmless = (_NotSent, _Dropped) if repeatable else (_NotSent,)
+        try:
+            # Nearly every first try works, so it goes without the cost of tenacity.
+            return on_next_server()
+        except harmless:
+            if time.monotonic() >= deadline:
+                raise
         return Retrying(
-            retry=retry_if_exception_type((_NotSent, _Dropped) if repeatable else _NotSent),
-            stop=stop_after_attempt(len(self._servers) + 1) | stop_after_delay(timeout),
+            retry=retry_if_exception_type(harmless),
+            stop=stop_after_attempt(len(self._servers))
+            | stop_after_delay(deadline - time.monotonic()),
             reraise=True,
         )(on_next_server)
 
