@@ -78,7 +78,7 @@ class Server(BaseApplication):
             "proc_name": "adtarget",
             "control_socket_disable": True,
             "when_ready": lambda arbiter: when_ready(str(arbiter.LISTENERS[0])),
-            "worker_exit": lambda arbiter, worker: self._app and self._app.close(),
+            "worker_exit": lambda arbiter, worker: self._close_worker(),
             "on_exit": clean_up,
         }
         super().__init__()
@@ -120,6 +120,12 @@ class Server(BaseApplication):
 
     def init(self, *arguments: Any) -> None:
         """Gunicorn reads its command line here, and this server has none."""
+
+    def _close_worker(self) -> None:
+        if self._app:
+            self._app.close()
+        # Frozen objects are never freed, and the sketches' library would log each as a leak.
+        gc.unfreeze()
 
     def _prepare_worker(self, worker: Any) -> None:
         # Each slow client holds a file descriptor, and the usual soft limit is only 1,024.
