@@ -67,6 +67,8 @@ class CampaignIndex:
         self._asked: dict[str, set[str]] = {}
         """By kind of condition, the names under which campaigns are filed."""
         self._reviewed = 0
+        self._is_in_use = True
+        """Whether a request has come since the latest review."""
         self._filing = threading.Lock()
         self._reviewing = threading.Lock()
         catalogue.watch(self._file)
@@ -109,9 +111,11 @@ class CampaignIndex:
     def review_ahead(self, visit: Visit) -> None:
         """Among many campaigns, make a review that is due, so that no request has to."""
         if len(self._filed) > _FEW_CAMPAIGNS:
-            self._review_after(1, visit)
+            # With no requests, it is enough that the next one finds no review overdue.
+            self._review_after(1 if self._is_in_use else _OVERDUE_REVIEWS - 1, visit)
 
     def _review_for_request(self, visit: Visit) -> None:
+        self._is_in_use = True
         self._review_after(1 if len(self._filed) <= _FEW_CAMPAIGNS else _OVERDUE_REVIEWS, visit)
 
     def _review_after(self, periods: int, visit: Visit) -> None:
@@ -119,7 +123,7 @@ class CampaignIndex:
         if abs(visit.now - self._reviewed) >= wait and self._reviewing.acquire(blocking=False):
             try:
                 self._review(replace(visit, page=Page()))
-                self._reviewed = visit.now
+                self._reviewed, self._is_in_use = visit.now, False
             finally:
                 self._reviewing.release()
 
