@@ -68,11 +68,11 @@ class LinkRecorder:
         return False
 
     def _stored_if_alone(self, incoming: IncomingEvent) -> bool:
-        """On a quiet site a pixel counts before it is answered. Once two overlap, batches pay."""
-        if time.monotonic() < self._busy_until:
-            return False
-        if not self._storing_a_pixel.acquire(blocking=False):
-            self._busy_until = time.monotonic() + _BUSY_SECONDS
+        """On a quiet site a pixel counts before it is answered. Once two overlap, they go in
+        batches until there is a pause."""
+        now = time.monotonic()
+        if now < self._busy_until or not self._storing_a_pixel.acquire(blocking=False):
+            self._busy_until = max(self._busy_until, now + _BUSY_SECONDS)
             return False
         try:
             return self._stored(incoming)
