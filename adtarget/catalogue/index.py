@@ -59,7 +59,8 @@ class Catalogue:
 
     def get_all_fresh(self, ids: Collection[str]) -> dict[str, Ad]:
         held = {ad_id: ad for ad_id in ids if (ad := self._by_id.get(ad_id))}
-        return held | self.adverts.get([ad_id for ad_id in ids if ad_id not in held])
+        missing = [ad_id for ad_id in ids if ad_id not in held]
+        return held | self.adverts.get(missing) if missing else held
 
     def spelling_of(self, industry: str) -> str:
         """One spelling for all that differ only in case."""
