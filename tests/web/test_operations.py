@@ -103,8 +103,9 @@ def test_a_stop_answers_what_is_under_way_and_does_not_wait_for_idle_connections
         assert slow.recv(1000).startswith(b"HTTP/1.1 201")
         assert server.process.wait(60) == 0
     assert "Quick shutdown requested" in server.log.read_text()
+    assert '"level": "error"' not in server.log.read_text()
     lines = server.log.read_text().partition("docs at /docs\n")[2].splitlines()
-    assert "error" not in {json.loads(line)["level"] for line in lines}
+    assert {json.loads(line)["level"] for line in lines} - {"warning"} == {"info"}
 
 
 def test_a_log_line_is_json_with_a_trace_only_for_an_exception():
