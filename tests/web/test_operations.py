@@ -5,7 +5,6 @@ import socket
 import time
 
 import pytest
-import requests
 
 from adtarget.cli.schema import schema_files
 from adtarget.web.logs import json_handler
@@ -90,13 +89,14 @@ def test_a_stop_answers_what_is_under_way_and_does_not_wait_for_idle_connections
     body = b'{"ip": "1.1.1.1", "adId": "a"}'
     head = f"POST /v1/clicks HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\n"
     head += f"Expect: 100-continue\r\nContent-Length: {len(body)}\r\n\r\n"
+    address = ("127.0.0.1", server.port)
 
-    with requests.Session() as idle, socket.create_connection(("127.0.0.1", server.port)) as slow:
-        idle.get(server.url + "/healthz")
+    # The idle connection sends nothing: gunicorn itself closes one whose answer is just ending.
+    with socket.create_connection(address), socket.create_connection(address) as slow:
         slow.sendall(head.encode())
         assert slow.recv(1000).startswith(b"HTTP/1.1 100")
         server.process.terminate()
-        eventually(lambda: "Waiting for 2 connections" in server.log.read_text())
+        eventually(lambda: "connections to finish" in server.log.read_text())
         time.sleep(2.5)  # By now a worker with no request under way would have gone.
         slow.sendall(body)
 
