@@ -96,7 +96,7 @@ def test_a_stop_answers_what_is_under_way_and_does_not_wait_for_idle_connections
         slow.sendall(head.encode())
         assert slow.recv(1000).startswith(b"HTTP/1.1 100")
         server.process.terminate()
-        eventually(lambda: "connections to finish" in server.log.read_text())
+        eventually(lambda: "Waiting for 2 connections" in server.log.read_text())
         time.sleep(2.5)  # By now a worker with no request under way would have gone.
         slow.sendall(body)
 
